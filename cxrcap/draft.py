@@ -1,0 +1,121 @@
+"""What the engine returns. Nothing here needs torch."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from .language.findings import Call, label_of
+
+Source = Literal["sat", "gpt", "fixed"]
+Section = Literal["findings", "impression"]
+HeatMap = NDArray[np.float32]  # a coarse grid in 0..1 that spans the whole original image
+
+NOTICE = "Research software, not a medical device. A radiologist must check every draft."
+
+
+def enlarge(heat_map: HeatMap, side: int = 112) -> HeatMap:
+    smooth = cv2.resize(heat_map, (side, side), interpolation=cv2.INTER_CUBIC)
+    return np.asarray(smooth, dtype=np.float32)
+
+
+def peak_of(heat_map: HeatMap) -> list[float]:
+    """The hottest point, as fractions (x, y) of the image; the centre if the map is flat."""
+    if np.ptp(heat_map) == 0:
+        return [0.5, 0.5]
+    smooth = enlarge(heat_map)
+    row, column = np.unravel_index(smooth.argmax(), smooth.shape)
+    return [round(float(index + 0.5) / len(smooth), 3) for index in (column, row)]
+
+
+@dataclass(frozen=True, eq=False)
+class Concept:
+    name: str
+    probability: float
+    call: Call
+    heat_map: HeatMap = field(repr=False)
+    details: dict[str, str] = field(default_factory=dict)  # by kind: severity, side, zone
+
+
+@dataclass(frozen=True, eq=False)
+class Word:
+    text: str
+    punctuation: str  # what follows the word, before the space
+    section: Section
+    source: Source  # attention is SAT's; for the other sources it is computed afterwards
+    attention: HeatMap = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What the encoder made of a film: all that a rewrite needs."""
+
+    features: NDArray[np.float16] = field(repr=False)
+    quarter_turns: int  # anticlockwise, from upright to the film as it was given
+    warnings: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    words: list[Word]
+    concepts: list[Concept]
+    abnormal: float
+    unchecked: list[str]
+    model_version: str
+    reading: Reading
+    embedding: NDArray[np.float32] = field(repr=False)  # near for films that look alike
+
+    @property
+    def findings(self) -> str:
+        return self._text("findings")
+
+    @property
+    def impression(self) -> str:
+        return self._text("impression")
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.reading.warnings
+
+    def _text(self, section: Section) -> str:
+        return " ".join(w.text + w.punctuation for w in self.words if w.section == section)
+
+    def as_lines(self) -> list[str]:
+        """The draft for a person to read, with what they should know about it."""
+        uncertain = [c.name for c in self.concepts if c.call == "uncertain" and "/" not in c.name]
+        lists = {"Uncertain": uncertain, "Denied, but not checked by the model": self.unchecked}
+        return [
+            *(f"Warning: {warning}" for warning in self.warnings),
+            f"Findings: {self.findings}",
+            f"Impression: {self.impression}",
+            *(
+                f"{title}: {', '.join(map(label_of, names))}"
+                for title, names in lists.items()
+                if names
+            ),
+        ]
+
+    def to_json(self, explain: bool = False) -> dict[str, Any]:
+        concepts: list[dict[str, Any]] = [
+            {"name": concept.name, "probability": concept.probability, "call": concept.call}
+            | concept.details
+            | ({"peak": peak_of(concept.heat_map)} if explain else {})
+            for concept in self.concepts
+        ]
+        record = {
+            "warnings": self.warnings,
+            "findings": self.findings,
+            "impression": self.impression,
+            "abnormal": self.abnormal,
+            "unchecked": self.unchecked,
+            "concepts": concepts,
+            "model": self.model_version,
+        }
+        if explain:
+            record["words"] = [
+                {"text": word.text, "source": word.source, "peak": peak_of(word.attention)}
+                for word in self.words
+            ]
+        return record

@@ -1,0 +1,1 @@
+"""Files in, one `Radiograph` type out."""

@@ -1,0 +1,78 @@
+"""The one image type, whatever the file was."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import UnreadableFilmError
+
+Pixels = NDArray[np.float32]
+Levels = NDArray[np.uint16]
+
+MAX_PIXELS = 80_000_000
+SQUARE_SIDE = 256
+WHITE = 65535
+
+
+@dataclass(frozen=True, repr=False)
+class Identity:
+    """Who and what a DICOM film is of. It has no `repr`, to keep it out of logs."""
+
+    patient_name: str = ""
+    patient_id: str = ""
+    birth_date: str = ""
+    sex: str = ""
+    study_date: str = ""
+    study_time: str = ""
+    accession: str = ""
+    study_uid: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Radiograph:
+    """A film at full resolution and depth, in display polarity."""
+
+    levels: Levels = field(repr=False)  # (rows, columns), 0 to WHITE, before the window
+    window: tuple[float, float] = (0, WHITE)  # the levels shown as black and as white
+    spacing_mm: tuple[float, float] | None = None  # between rows, between columns
+    modality: str = ""
+    body_part: str = ""
+    view: str = ""
+    frames: int = 1  # `levels` holds the first
+    identity: Identity = field(default=Identity(), repr=False)
+
+    @property
+    def pixels(self) -> Pixels:
+        """The film as a viewer first shows it, 0 black to 1 white."""
+        low, high = self.window
+        shades = (np.arange(WHITE + 1) - low) / max(high - low, 1e-6)
+        return shades.clip(0, 1).astype(np.float32)[self.levels]
+
+    def square(self) -> Pixels:
+        """What the model sees, in training and serving: squashed, as the Open-I copies are."""
+        shrinking = min(self.levels.shape) >= SQUARE_SIDE
+        method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+        square = cv2.resize(self.pixels, (SQUARE_SIDE, SQUARE_SIDE), interpolation=method)
+        return np.asarray(square, dtype=np.float32)
+
+
+def check_pixel_count(rows: int, columns: int) -> None:
+    if rows * columns > MAX_PIXELS:
+        raise too_many_pixels()
+
+
+def too_many_pixels() -> UnreadableFilmError:
+    return UnreadableFilmError(
+        f"The image has more than {MAX_PIXELS // 10**6} million pixels. "
+        "Export it at a lower resolution."
+    )
+
+
+def to_levels(values: NDArray[Any], low: float, high: float) -> Levels:
+    """Map `low` to 0 and `high` to WHITE, clipping what lies outside."""
+    scaled = np.subtract(values, low, dtype=np.float32)
+    scaled *= WHITE / max(high - low, 1e-6)
+    return np.rint(scaled.clip(0, WHITE, out=scaled), out=scaled).astype(np.uint16)

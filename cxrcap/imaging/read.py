@@ -1,0 +1,82 @@
+"""Any film file to a `Radiograph`, judged by its content and never by its name."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+from typing import BinaryIO
+
+from PIL import UnidentifiedImageError
+
+from ..errors import FilmError, UnreadableFilmError
+from .dicom import has_dicom_prefix, read_dicom, starts_like_a_data_set
+from .radiograph import Radiograph
+from .raster import read_raster
+
+MAX_FILE_BYTES = 256 * 2**20
+
+_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
+
+
+def read_film(path: str | os.PathLike[str]) -> Radiograph:
+    """Raises `UnreadableFilmError`, or `RefusedFilmError` for DICOM that holds no image."""
+    with open_file(Path(path)) as stream:
+        check_file_size(os.fstat(stream.fileno()).st_size)
+        return decode_film(stream.read())
+
+
+@contextmanager
+def open_file(path: Path) -> Iterator[BinaryIO]:
+    try:
+        if path.exists() and not path.is_file():
+            raise UnreadableFilmError(
+                "This is not a regular file, nor a folder that can be listed."
+            )
+        with path.open("rb") as stream:
+            yield stream
+    except OSError as error:
+        raise UnreadableFilmError(f"The file cannot be read: {error.strerror}.") from error
+
+
+def check_file_size(size: int, limit: int = MAX_FILE_BYTES) -> None:
+    if size > limit:
+        raise UnreadableFilmError(f"The file is larger than {limit // 2**20:,} MB.")
+
+
+def decode_film(content: bytes) -> Radiograph:
+    if not content:
+        raise UnreadableFilmError("The file is empty.")
+    is_dicom = has_dicom_prefix(content) or starts_like_a_data_set(content)
+    try:
+        return (read_dicom if is_dicom else read_raster)(BytesIO(content))
+    except FilmError:
+        raise
+    except UnidentifiedImageError as error:
+        raise UnreadableFilmError(
+            "This is not a DICOM, PNG, JPEG, TIFF, BMP or WebP image, or its header is damaged."
+        ) from error
+    except Exception as error:  # the parsers meet damage with errors of every type
+        raise UnreadableFilmError(
+            f"This {'DICOM' if is_dicom else 'image'} file is cut short or damaged. "
+            "Export it again."
+        ) from error
+
+
+def is_clutter(name: str) -> bool:
+    """What operating systems leave in folders and archives."""
+    return name.startswith(".") or name.lower() in _CLUTTER
+
+
+def walk(paths: Iterable[str]) -> Iterator[str]:
+    """Files as given, and the files in each folder, in name order."""
+    for path in paths:
+        if not os.path.isdir(path):
+            yield path
+            continue
+        unreadable: list[OSError] = []
+        for folder, subfolders, names in os.walk(path, onerror=unreadable.append):
+            subfolders[:] = sorted(name for name in subfolders if not is_clutter(name))
+            yield from (os.path.join(folder, n) for n in sorted(names) if not is_clutter(n))
+        # Passed on, so that each is reported as a failure instead of skipped in silence.
+        yield from (error.filename for error in unreadable)

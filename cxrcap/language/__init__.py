@@ -1,0 +1,1 @@
+"""Report text: sections, abbreviations, findings and the rules that a draft obeys."""

@@ -1,0 +1,128 @@
+"""What a draft's sentences may say. Training text and beam search obey the same rules."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from .claims import COMPARISON, WHOLE_CHEST, claims_of
+from .findings import SCORED
+from .labeller import Mention, details_in
+from .text import to_words
+
+# Things that one film cannot show, or that no classifier stands behind.
+_UNKNOWABLE = re.compile(
+    COMPARISON.pattern + r"|\d|xxxx|\b(?:[cm]m|measur\w+|history|known|patient\w*|age|post\w*"
+    r"|status|lateral|frontal|anteroposterior|views?|exam\w*|study|radiographs?|films?|images?"
+    r"|tomography|recommend\w*|follow\w*|correlat\w+|clinical\w*|tip|otherwise|also|other|this"
+    r"|these|specifically|additional\w*|now|increas\w+|soft|trachea|abdom\w+|quadrant|breast"
+    r"|\w*adenopathy|tubercul\w+|metasta\w+|widening|pericardial|cholecystectomy|upper limits?)\b"
+)
+_FUNCTION_WORDS = frozenset(
+    ["a", "an", "and", "are", "in", "is", "no", "of", "or", "the", "there", ",", "."]
+)
+_DANGLING = re.compile(r"(?:\b(?:an?|and|are|in|is|no|of|or|the|with|without|within)|[,;:])$")
+_DETAIL_WORDING = {
+    "apex": "apical",
+    "base": "basilar",
+    "hilum": "hilar",
+    "upper_lobe": "upper lobe",
+    "middle_lobe": "mid zone",
+    "lower_lobe": "lower lobe",
+}
+
+
+@dataclass(frozen=True)
+class Rule:
+    may_begin: Callable[[str], bool]  # false as soon as no ending could make the sentence right
+    is_met_by: Callable[[str], bool]
+
+    def allows(self, sentence: str) -> bool:
+        complete = not _DANGLING.search(sentence)
+        return complete and self.may_begin(sentence) and self.is_met_by(sentence)
+
+
+def _content_words(sentence: str) -> list[str]:
+    return [word for word in to_words(sentence) if word not in _FUNCTION_WORDS]
+
+
+def _is_sayable(sentence: str) -> bool:
+    words = [word for word in _content_words(sentence) if word not in ("pleural", "focal")]
+    return len(words) == len(set(words)) and not _UNKNOWABLE.search(sentence)
+
+
+def finding_rule(mention: Mention) -> Rule:
+    """States this finding with exactly these details, and nothing else."""
+
+    def may_begin(sentence: str) -> bool:
+        claims = claims_of(sentence)
+        return (
+            _is_sayable(sentence)
+            and not claims.denied
+            and all(stated.finding == mention.finding for stated in claims.affirmed)
+            and all(
+                detail in mention.details or (kind == "side" and mention.side == "bilateral")
+                for kind, detail in details_in(sentence).items()
+            )
+        )
+
+    return Rule(may_begin, lambda sentence: claims_of(sentence).affirmed == (mention,))
+
+
+def impression_rule(mention: Mention, summary: str) -> Rule:
+    """Restates the finding's sentence in Findings and adds nothing to it."""
+    finding = finding_rule(mention)
+    known = {*_content_words(summary), *_content_words(short_form(mention, summary))}
+    return Rule(
+        lambda sentence: known >= set(_content_words(sentence)) and finding.may_begin(sentence),
+        finding.is_met_by,
+    )
+
+
+def routine_rule(absent: Collection[str], earlier: Collection[str]) -> Rule:
+    """Denies only what is called absent, on topics that no `earlier` sentence took."""
+    covered = {WHOLE_CHEST}.union(*(claims_of(sentence).topics for sentence in earlier))
+
+    def may_begin(sentence: str) -> bool:
+        claims = claims_of(sentence)
+        return (
+            _is_sayable(sentence)
+            and not claims.affirmed
+            and all(finding in absent for finding in claims.denied)
+            # "Normal" reads as the whole chest until its noun follows.
+            and not (claims.topics - {WHOLE_CHEST}) & covered
+        ) or sentence in ("normal", "unremarkable", "negative")
+
+    return Rule(may_begin, lambda sentence: bool(claims_of(sentence).topics - covered))
+
+
+NORMAL_IMPRESSION_RULE = Rule(
+    lambda sentence: _is_sayable(sentence) and not claims_of(sentence).affirmed,
+    lambda sentence: WHOLE_CHEST in claims_of(sentence).topics,
+)
+
+
+def _label_phrase(mention: Mention) -> str:
+    finding = SCORED[mention.finding]
+    label = finding.plural if mention.side == "bilateral" and finding.plural else finding.label
+    details = " ".join(_DETAIL_WORDING.get(detail, detail) for detail in mention.details)
+    if mention.finding not in ("effusion", "pneumothorax"):
+        details = re.sub(r"(left|right)$", r"\1-sided", details)
+    return f"{details.replace('bilateral basilar', 'bibasilar')} {label}".strip()
+
+
+def fixed_sentence(mention: Mention) -> str:
+    """The label as a sentence."""
+    phrase, plural = _label_phrase(mention), SCORED[mention.finding].plural
+    if phrase.endswith(plural or "volumes"):
+        return f"there are {phrase}"
+    return f"there is a {phrase}" if plural else f"there is {phrase}"
+
+
+def short_form(mention: Mention, summary: str) -> str:
+    """The finding's sentence as an Impression would put it."""
+    phrase = re.sub(r"^(?:there (?:is|are) )?(?:an? )?", "", summary)
+    phrase = re.sub(r" (?:(?:is|are) )?(?:seen|noted|present|identified|demonstrated)", "", phrase)
+    label_is_vaguer = " or " in SCORED[mention.finding].label or mention.finding == "device"
+    if re.search(r"\b(?:is|are|appears?)\b", phrase):
+        return summary if label_is_vaguer else _label_phrase(mention)
+    return phrase

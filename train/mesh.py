@@ -1,0 +1,59 @@
+"""Open-I's MeSH codes, such as `Pleural Effusion/right/small`, as concepts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from cxrcap.language.findings import ABNORMAL, SCORED
+
+NOT_INDEXED = "No Indexing"
+MIN_EXAMPLES = 20
+
+_CODES = {
+    "cardiomegaly": r"^cardiomegaly|^cardiac shadow.*/(enlarged|borderline)"
+    r"|^heart/(.*/)?(enlarged|large)",
+    "opacity": r"^(opacity|airspace disease|infiltrate|consolidation|pneumonia)\b",
+    "atelectasis": r"^pulmonary atelectasis",
+    "effusion": r"^pleural effusion",
+    "edema": r"^pulmonary (edema|congestion)",
+    "nodule_or_mass": r"^(nodule|mass)\b",
+    "hyperinflation": r"emphysema|chronic obstructive|hyperdistention|hyperlucent",
+    "low_volumes": r"^lung/hypoinflation",
+    "pneumothorax": r"^(hydro)?pneumothorax",
+    "device": r"^(catheters|tube\b|implanted medical device|medical device|stents"
+    r"|surgical instruments)",
+    "granuloma": r"granuloma|^calcinosis.*/(lung|lymph nodes|mediastinum)",
+    "scarring": r"^(cicatrix|pulmonary fibrosis)",
+    "aorta": r"^(aorta|atherosclerosis)\b",
+    "spine": r"degenerative|^(spondylosis|osteophyte|scoliosis)",
+}
+
+
+def _name(term: str) -> str:
+    return "_".join(re.findall(r"[a-z]+", term))
+
+
+def concepts_of(mesh: str) -> set[str]:
+    """Findings (`effusion`) and their places, severities and kinds (`effusion/right`)."""
+    concepts: set[str] = set()
+    for code in mesh.lower().split(";"):
+        heading, *qualifiers = (_name(term) for term in code.split("/"))
+        if heading in ("", "normal"):
+            continue
+        scored = [name for name, pattern in _CODES.items() if re.search(pattern, code.strip())]
+        for finding in scored or {heading} - {"lung"}:
+            details = {heading, *qualifiers} - {finding, "lung", ""}
+            concepts |= {finding, *(f"{finding}/{detail}" for detail in details)}
+    return concepts | {ABNORMAL} if concepts & set(SCORED) else concepts
+
+
+def choose_concepts(studies: Iterable[set[str]]) -> list[str]:
+    """The scored findings and all concepts with enough examples, the most frequent first."""
+    counts = Counter(concept for concepts in studies for concept in concepts)
+    chosen = {ABNORMAL, *SCORED}
+    for concept, count in counts.items():
+        finding = concept.partition("/")[0]
+        # A detail that every example of its finding has is that finding again.
+        if count >= MIN_EXAMPLES and (concept == finding or count < counts[finding]):
+            chosen.add(concept)
+    return sorted(chosen, key=lambda concept: (-counts[concept], concept))

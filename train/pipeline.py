@@ -1,0 +1,97 @@
+"""`train all`: every stage in order. Run again, it takes up where it stopped."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from torch import Tensor
+
+from cxrcap.engine import best_device
+from cxrcap.language.findings import SCORED
+from cxrcap.models.checkpoint import Model, save_model
+
+from .decoders import build_vocabulary, prepare_versions, train_gpt, train_sat
+from .encoder import train_encoder
+from .ensemble import build_ensemble, calibrate
+from .features import encode
+from .films import label_matrix, load_squares, nih_films, reported_films, single_label_films
+from .gate import train_gate
+from .mesh import choose_concepts
+from .studies import TRAINING_SPLITS, DataError, Study, read_studies
+
+MIN_STUDIES = 8
+
+Item = TypeVar("Item")
+
+
+def _spread(items: Sequence[Item], limit: int | None) -> list[Item]:
+    """At most `limit` items, from all through the list."""
+    return list(items[:: max(len(items) // limit, 1)][:limit] if limit else items)
+
+
+def _coded_frontals(studies: Sequence[Study], splits: Sequence[str]) -> list[Study]:
+    return [s for s in studies if s.split in splits and s.frontal and s.concepts is not None]
+
+
+def _claim(work: Path, recipe: object) -> None:
+    """Saved state fits only the run that made it."""
+    digest, record = hashlib.sha256(repr(recipe).encode()).hexdigest(), work / "recipe.sha256"
+    if record.exists() and record.read_text() != digest:
+        raise DataError(f"{work} holds a run with other data or options. Choose another --out.")
+    work.mkdir(parents=True, exist_ok=True)
+    record.write_text(digest)
+
+
+def train_all(
+    data: Path, out: Path, more_films: Path, limit: int | None = None, epochs: int | None = None
+) -> None:
+    studies = read_studies(data)
+    training = _spread(_coded_frontals(studies, TRAINING_SPLITS), limit)
+    validation = _spread(_coded_frontals(studies, ["val"]), limit)
+    if len(training) < MIN_STUDIES or not validation:
+        raise DataError(
+            f"Training needs {MIN_STUDIES} train studies and one val study, each with a frontal "
+            f"film and MeSH codes. Found {len(training)} and {len(validation)} in {data}."
+        )
+    concepts = choose_concepts(study.concepts or set() for study in training)
+    reported, held_out = reported_films(training, concepts), reported_films(validation, concepts)
+    films = list(reported)
+    for name, read in (("nih", nih_films), ("extra", single_label_films)):
+        if (more_films / name / "images.csv").is_file():
+            films += _spread(read(more_films / name), limit)
+    not_chests = sorted((more_films / "not_chest").glob("*.*"))
+    print(
+        f"{len(training)} reports, {len(films) - len(reported)} more labelled films, "
+        f"{len(concepts)} concepts ({len(SCORED)} scored)"
+    )
+
+    work, device = out / "work", best_device()
+    texts = [(study.findings, study.impression) for study in training]
+    _claim(work, ([(f.path.name, f.labels) for f in films + held_out], texts, epochs))
+    encoder, heads = train_encoder(films, concepts, work, device, epochs)
+
+    def features_of(paths: Sequence[Path], name: str) -> Tensor:
+        return encode(encoder, load_squares(paths), work / f"{name}.features")
+
+    features = features_of([film.path for film in reported], "train")
+    ensemble = build_ensemble(heads, features, label_matrix(reported, concepts))
+    val_features = features_of([film.path for film in held_out], "val")
+    settings = calibrate(ensemble, val_features, label_matrix(held_out, concepts), concepts)
+
+    gate = train_gate(
+        encoder,
+        frontals=[film.path for film in films],
+        laterals=[study.lateral for study in training if study.lateral],
+        # Every fourth is kept back, to measure the gate on.
+        others=_spread([path for index, path in enumerate(not_chests) if index % 4], limit),
+        work=work,
+    )
+
+    reports = [prepare_versions(study) for study in training]
+    vocabulary = build_vocabulary(reports)
+    settings.tokens = vocabulary.tokens
+    sat = train_sat(reports, features, heads, concepts, vocabulary, work, device, epochs)
+    gpt = train_gpt(reports, vocabulary, work, device, epochs)
+    save_model(Model(settings, encoder, gate, ensemble, sat, gpt), out)
+    print(f"The model is in {out}. Delete {work} once you no longer need to resume.")

@@ -1,0 +1,74 @@
+"""The table of studies that `--data` names."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cxrcap.errors import CxrcapError
+
+from .mesh import NOT_INDEXED, concepts_of
+
+SPLITS = ("train", "extra", "val", "test")
+TRAINING_SPLITS = ("train", "extra")
+
+
+class DataError(CxrcapError):
+    """A table, or a file that it names, cannot be used."""
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    split: str
+    frontal: Path | None
+    lateral: Path | None
+    findings: str
+    impression: str
+    concepts: set[str] | None  # None where nothing was coded
+
+
+def read_table(path: Path, columns: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row that holds anything, with its line number."""
+    try:
+        with path.open(newline="", encoding="utf-8-sig") as stream:
+            reader = csv.reader(stream)
+            header = [name.strip().lower() for name in next(reader, [])]
+            if missing := [column for column in columns if column not in header]:
+                raise DataError(
+                    f"{path} line 1: no column {', '.join(missing)}. "
+                    "The first line must be a comma-separated header."
+                )
+            for cells in reader:
+                if any(cell.strip() for cell in cells):
+                    padded = [cell.strip() for cell in cells] + [""] * len(header)
+                    yield reader.line_num, dict(zip(header, padded, strict=False))
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}.") from error
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise DataError(f"{path} is not a CSV file in UTF-8. Save it as one.") from error
+
+
+def read_studies(path: Path) -> list[Study]:
+    studies = []
+    columns = ("study", "split", "frontal", "findings", "impression", "mesh")
+    for line, row in read_table(path, columns):
+        split = row["split"].lower()
+        if split not in SPLITS:
+            raise DataError(
+                f"{path} line {line}: split is {row['split']!r}, not one of {', '.join(SPLITS)}."
+            )
+        # A view may list several films, separated by semicolons; the first stands for it.
+        frontal, lateral = (
+            path.parent / row[view].split(";")[0] if row.get(view) else None
+            for view in ("frontal", "lateral")
+        )
+        if frontal and not frontal.is_file():
+            raise DataError(f"{path} line {line}: there is no file {frontal}.")
+        concepts = None if row["mesh"] in ("", NOT_INDEXED) else concepts_of(row["mesh"])
+        studies.append(
+            Study(
+                row["study"], split, frontal, lateral, row["findings"], row["impression"], concepts
+            )
+        )
+    return studies
