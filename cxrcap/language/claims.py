@@ -61,7 +61,8 @@ def claims_of(sentence: str) -> Claims:
         implied -= {"spine", "scarring", "granuloma"}
     if "otherwise" in sentence:
         implied.clear()
-    return Claims(affirmed, frozenset(named | implied), frozenset(named | parts))
+    topics = {"heart" if name == "cardiomegaly" else name for name in named} | parts
+    return Claims(affirmed, frozenset(named | implied), frozenset(topics))
 
 
 def denied_findings(text: str) -> set[str]:

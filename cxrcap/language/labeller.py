@@ -34,7 +34,8 @@ _CLAUSE_BREAK = re.compile(
     r"|(?<!consistent)(?<!compatible) with\b"
 )
 _NOT_A_DENIAL = re.compile(
-    r"\b(?:no|not|without)(?: \w+){0,2} (?:changed?|increase|progression|exclud\w+|ruled? out)\b"
+    r"\b(?:no|not|without)(?: (?:interval|significant|appreciable|definite|gross|be|\w+ly)){0,2}"
+    r" (?:changed?|increase|progression|exclud\w+|ruled? out)\b"
 )
 _DENIAL_BEFORE = re.compile(
     r"\b(?:no|not|nor|neither|without|negative for|resolved"

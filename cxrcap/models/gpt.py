@@ -36,11 +36,11 @@ class Gpt(nn.Module):
         """The next token's scores after `prompt`, and the way on for beam search."""
         tokens = torch.tensor([prompt], device=self.transformer.device)
         output = self.transformer(tokens, use_cache=True)
-        cache = output.past_key_values
+        cache = output.cache
 
         def advance(parents: Tensor, words: Tensor) -> Tensor:
             cache.reorder_cache(parents)
-            step = self.transformer(words[:, None], past_key_values=cache, use_cache=True)
+            step = self.transformer(words[:, None], cache=cache, use_cache=True)
             return self._scores(step.last_hidden_state[:, -1])
 
         return self._scores(output.last_hidden_state[:, -1]), advance

@@ -1,0 +1,1 @@
+"""Timings and measurements. Run each from the repository root with `python -m`."""

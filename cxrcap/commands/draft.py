@@ -1,0 +1,64 @@
+"""cxrcap draft"""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+
+from ..draft import NOTICE
+from ..engine import Engine
+from ..errors import CxrcapError, FilmError
+from ..imaging.read import read_film, walk
+from ..settings import Settings
+from .output import progress, say
+
+
+def run(options: Namespace, settings: Settings) -> int:
+    if not (files := list(walk(options.paths))):
+        raise CxrcapError("There are no files in the folders given.")
+    if options.figures:
+        options.figures.mkdir(parents=True, exist_ok=True)
+    engine = Engine.load(options.model or settings.model)
+
+    missed = 0
+    for file in progress(files, len(files), "Drafting"):
+        record: dict[str, object] = {"file": file, "status": "drafted", "reason": None}
+        try:
+            film = read_film(file)
+            draft = engine.draft(film)
+        except FilmError as error:
+            missed += 1
+            record |= {"status": error.status, "reason": str(error), "warnings": []}
+            lines = [f"No draft ({error.status}): {error}"]
+        else:
+            record |= draft.to_json(options.explain)
+            lines = draft.as_lines()
+            if options.explain:
+                lines += [
+                    "{name}: {probability:.0%}, hottest at x={peak[0]}, y={peak[1]}".format(
+                        **concept
+                    )
+                    for concept in draft.to_json(explain=True)["concepts"]
+                    if concept["call"] != "absent" and "/" not in concept["name"]
+                ]
+            if options.figures:
+                from ..figure import save_figure
+
+                record["figure"] = str(path := _unused(options.figures, Path(file).stem))
+                save_figure(film, draft, path)
+                lines.append(f"Figure: {path}")
+        for line in (
+            [json.dumps(record)] if options.json else [file, *(f"  {x}" for x in lines), ""]
+        ):
+            say(line)
+    if not options.json:
+        say(NOTICE)
+    return 1 if missed else 0
+
+
+def _unused(folder: Path, stem: str) -> Path:
+    """Films in different folders often share a name, and a figure must never replace a film."""
+    path, copy = folder / f"{stem}.figure.png", 1
+    while path.exists():
+        copy += 1
+        path = folder / f"{stem}.figure-{copy}.png"
+    return path

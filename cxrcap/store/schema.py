@@ -1,0 +1,118 @@
+"""The tables. A change here needs a migration in `migrations/versions/`."""
+
+import uuid
+from datetime import datetime, timezone
+from typing import Any, ClassVar
+
+from sqlalchemy import JSON, ForeignKey, Index, MetaData, UniqueConstraint, desc
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+SIGNED_RANK = -1
+
+
+def _now() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="seconds")
+
+
+def _random_id() -> str:
+    return uuid.uuid4().hex
+
+
+class Row(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {dict[str, Any]: JSON, list[Any]: JSON}
+
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-2)
+    created_at: Mapped[str] = mapped_column(default=_now, sort_order=-1)  # ISO 8601, UTC
+
+
+class Study(Row):
+    __tablename__ = "studies"
+    __table_args__ = (Index("ix_studies_worklist", desc("rank"), "id", "status"),)
+
+    uid: Mapped[str] = mapped_column(unique=True, default=_random_id)  # what users and URLs see
+    grouping_key: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]  # the patient's, or else the first file's
+    patient_id: Mapped[str] = mapped_column(index=True)
+    identity: Mapped[dict[str, Any]]
+    search_text: Mapped[str]
+    # queued, drafted, refused, failed, editing or signed
+    status: Mapped[str] = mapped_column(index=True, default="queued")
+    rank: Mapped[int] = mapped_column(default=0)  # 2 critical, 1 acute, 0 routine, SIGNED_RANK
+    summary: Mapped[str] = mapped_column(default="")  # the Impression, or why there is no draft
+
+    films: Mapped[list["Film"]] = relationship(back_populates="study", order_by="Film.id")
+
+
+class Film(Row):
+    __tablename__ = "films"
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
+    digest: Mapped[str] = mapped_column(unique=True)  # SHA-256 of the file, and its stored name
+    file_name: Mapped[str]
+    display: Mapped[dict[str, Any]]  # rows, columns, window, spacing_mm, view
+    # queued, drafted, spare (a further frontal), lateral, refused or failed
+    state: Mapped[str] = mapped_column(index=True, default="queued")
+    reason: Mapped[str] = mapped_column(default="")
+
+    study: Mapped[Study] = relationship(back_populates="films")
+
+
+class StoredDraft(Row):
+    """A study's first row is the model's own draft; later ones follow a reader's changes."""
+
+    __tablename__ = "drafts"
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
+    film_id: Mapped[int] = mapped_column(ForeignKey("films.id"))
+    model_version: Mapped[str]
+    changes: Mapped[list[Any]]
+    content: Mapped[dict[str, Any]]
+    features: Mapped[bytes | None] = mapped_column(deferred=True)  # .npy; on the first row only
+
+    film: Mapped[Film] = relationship()
+
+
+class Revision(Row):
+    """Append-only: triggers refuse an update, and anything but an addendum after a signature."""
+
+    __tablename__ = "revisions"
+    __table_args__ = (UniqueConstraint("study_id", "number"),)
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
+    number: Mapped[int]
+    kind: Mapped[str]  # edit, signature or addendum
+    author: Mapped[str]
+    draft_id: Mapped[int | None] = mapped_column(ForeignKey("drafts.id"))
+    sections: Mapped[dict[str, Any]]
+    confirmed: Mapped[list[Any]] = mapped_column(default=list)  # the checks shown at signing
+    communication: Mapped[dict[str, Any]] = mapped_column(default=dict)  # who, when, how
+
+
+class Outcome(Row):
+    """How a signed report differs from the model's own draft, worked out at signing."""
+
+    __tablename__ = "outcomes"
+
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), unique=True)
+    model_version: Mapped[str] = mapped_column(index=True)
+    word_edits: Mapped[int]
+    drafted: Mapped[list[Any]]
+    signed: Mapped[list[Any]]
+    embedding: Mapped[bytes]  # little-endian float32
+
+
+class Macro(Row):
+    __tablename__ = "macros"
+    __table_args__ = (UniqueConstraint("reader", "name"),)
+
+    reader: Mapped[str]
+    name: Mapped[str]
+    text: Mapped[str]

@@ -1,0 +1,64 @@
+"""One study, whole, as the page and the exports need it."""
+
+from typing import Any
+
+from sqlalchemy import select
+
+from ..errors import NotFoundError
+from .database import Store, find_study
+from .drafts import describe_draft, find_draft
+from .reports import current_revisions, describe_revision, prior_of
+from .schema import Film, Study
+from .worklist import describe
+
+_FILM_ORDER = ("drafted", "spare", "queued", "lateral", "failed", "refused")
+
+
+def open_study(store: Store, uid: str, draft_id: int | None = None) -> dict[str, Any]:
+    """With the draft that stood beside the latest text, unless `draft_id` names another."""
+    with store.reading() as session:
+        study = find_study(session, uid)
+        revisions = current_revisions(session, study)
+        draft = find_draft(
+            session, study, draft_id or (revisions[0].draft_id if revisions else None)
+        )
+        prior = prior_of(session, study)
+        films = sorted(study.films, key=lambda film: _FILM_ORDER.index(film.state))
+        first_text = {
+            "indication": "",
+            "technique": _technique(study),
+            "comparison": "" if prior else "None.",
+            "findings": draft.content["findings"] if draft else "",
+            "impression": draft.content["impression"] if draft else "",
+        }
+        return describe(study) | {
+            "identity": study.identity,
+            "films": [
+                {"id": film.digest, "added_at": film.created_at, **film.display}
+                | {"file_name": film.file_name, "state": film.state, "reason": film.reason}
+                for film in films
+            ],
+            "draft": describe_draft(draft) if draft else None,
+            "sections": revisions[0].sections if revisions else first_text,
+            "revisions": [describe_revision(revision) for revision in revisions],
+            "revision": revisions[-1].number if revisions else 0,
+            "prior": describe(prior) if prior else None,
+        }
+
+
+def film_levels(store: Store, digest: str) -> bytes:
+    with store.reading() as session:
+        if session.scalar(select(Film.id).where(Film.digest == digest)) is None:
+            raise NotFoundError("There is no such film in this store.")
+    return store.archive.levels(digest)
+
+
+def _technique(study: Study) -> str:
+    views = [
+        film.display["view"] if film.display["view"] in ("PA", "AP") else "Frontal"
+        for film in study.films
+        if film.state == "drafted"
+    ]
+    if views and any(film.state == "lateral" for film in study.films):
+        return f"{views[0]} and lateral chest radiographs."
+    return f"{views[0]} chest radiograph." if views else ""

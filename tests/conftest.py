@@ -1,0 +1,28 @@
+import pytest
+from hypothesis import settings
+
+from cxrcap import Engine
+from cxrcap.settings import Settings
+from cxrcap.store.database import Store
+
+from .films import CHEST
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def engine():
+    return Engine.load(Settings.from_environment().model)
+
+
+@pytest.fixture(scope="session")
+def chest_draft(engine):
+    return engine.draft(CHEST)
+
+
+@pytest.fixture
+def store(tmp_path):
+    opened = Store(tmp_path / "home")
+    yield opened
+    opened.close()

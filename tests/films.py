@@ -1,0 +1,67 @@
+"""Films for tests, made from the chest radiograph in the pydicom-data package."""
+
+from functools import cache
+from importlib.resources import files
+from io import BytesIO
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+from pydicom import Dataset, uid
+from pydicom.dataset import FileMetaDataset
+
+from cxrcap.imaging.read import read_film
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared" / "data"
+SAMPLES = Path(str(files("data_store") / "data"))
+CHEST = SAMPLES / "RG1_UNCR.dcm"
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/data is not here")
+
+
+@cache
+def chest(columns=320, rows=340):
+    """The chest film at this size, 0..1."""
+    return cv2.resize(read_film(CHEST).pixels, (columns, rows), interpolation=cv2.INTER_AREA).clip(
+        0, 1
+    )
+
+
+def image_bytes(array, kind="PNG", **options):
+    stream = BytesIO()
+    (array if isinstance(array, Image.Image) else Image.fromarray(array)).save(
+        stream, kind, **options
+    )
+    return stream.getvalue()
+
+
+def chest_png():
+    return image_bytes(np.rint(chest() * 255).astype(np.uint8))
+
+
+def dicom_bytes(stored=None, photometric="MONOCHROME2", **tags):
+    stored = np.rint(chest() * 4095).astype(np.uint16) if stored is None else stored
+    dataset = Dataset()
+    dataset.file_meta = FileMetaDataset()
+    dataset.SpecificCharacterSet = "ISO_IR 192"
+    dataset.SOPClassUID = uid.ComputedRadiographyImageStorage
+    dataset.Modality = "CR"
+    dataset.StudyInstanceUID = uid.generate_uid()
+    dataset.set_pixel_data(stored, photometric, 8 * stored.itemsize)
+    dataset.update(tags)
+    stream = BytesIO()
+    dataset.save_as(stream, enforce_file_format=True)
+    return stream.getvalue()
+
+
+def patient_film(number, **tags):
+    identity = {
+        "PatientName": f"Test^Patient{number:03}",
+        "PatientID": f"ID{number:03}",
+        "PatientBirthDate": "19500102",
+        "StudyDate": "20260301",
+    }
+    return dicom_bytes(**identity | tags)

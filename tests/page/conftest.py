@@ -1,0 +1,84 @@
+from itertools import count
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from cxrcap.store.database import Store
+
+from ..films import patient_film
+from ..store.helpers import add, draft_all
+from .driver import App, enter, launch_chromium, wait_for_study
+
+expect.set_options(timeout=6_000)
+_patients = count(1)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with sync_playwright() as playwright:
+        yield launch_chromium(playwright)
+
+
+@pytest.fixture
+def new_page(browser):
+    """Pages that fail their test if a script throws or anything is asked of another host."""
+    contexts, faults = [], []
+
+    def make(width=1366, height=768):
+        context = browser.new_context(
+            viewport={"width": width, "height": height},
+            permissions=["clipboard-read", "clipboard-write"],
+        )
+        contexts.append(context)
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: dialog.accept())
+        local = ("http://127.0.0.1:", "blob:", "data:")
+        page.on("response", lambda reply: reply.url.startswith(local) or faults.append(reply.url))
+        return page
+
+    yield make
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+@pytest.fixture(scope="package")
+def app(tmp_path_factory):
+    running = App(tmp_path_factory.mktemp("page") / "home").start()
+    yield running
+    running.kill()
+    assert "Patient0" not in running.log.read_text()
+    assert "Traceback" not in running.log.read_text()
+
+
+@pytest.fixture
+def own_app(tmp_path):
+    running = App(tmp_path / "home").start()
+    yield running
+    running.kill()
+
+
+@pytest.fixture(scope="package")
+def store(app):
+    return Store(app.home)
+
+
+@pytest.fixture
+def new_study(store, engine):
+    def make(number=None, **tags):
+        uid = add(store, patient_film(number or next(_patients), **tags)).study
+        draft_all(store, engine)
+        return uid
+
+    return make
+
+
+@pytest.fixture
+def read(app, new_page):
+    def open_in_new_page(uid, *size):
+        page = enter(new_page(*size), f"{app.url}#{uid}")
+        wait_for_study(page, uid)
+        return page
+
+    return open_in_new_page

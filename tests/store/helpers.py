@@ -1,0 +1,27 @@
+from io import BytesIO
+
+from cxrcap.store import reports
+from cxrcap.store.intake import import_stream
+from cxrcap.store.queue import draft_next
+from cxrcap.store.studies import open_study
+
+
+def add(store, content, name="film.dcm"):
+    (arrival,) = import_stream(store, name, BytesIO(content))
+    return arrival
+
+
+def draft_all(store, engine):
+    while draft_next(store, engine):
+        pass
+
+
+def edit_of(store, uid, **sections):
+    study = open_study(store, uid)
+    return reports.Edit(study["revision"], study["sections"] | sections)
+
+
+def sign(store, uid, communication=None, **sections):
+    edit = edit_of(store, uid, **sections)
+    confirmed = [check["message"] for check in reports.review(store, uid, edit)["checks"]]
+    reports.sign(store, uid, edit, "reader", confirmed, communication)

@@ -1,0 +1,102 @@
+import zipfile
+from io import BytesIO
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from cxrcap.store import intake
+from cxrcap.store.queue import retry_failed
+from cxrcap.store.studies import film_levels, open_study
+from cxrcap.store.worklist import page_of
+
+from ..films import chest_png, dicom_bytes, patient_film
+from .helpers import add, draft_all
+
+
+def zipped(**members):
+    stream = BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def test_a_frontal_joins_the_lateral_that_came_first(store, engine):
+    uid = add(store, patient_film(1, StudyInstanceUID="1.2", ViewPosition="LL")).study
+    draft_all(store, engine)
+    assert open_study(store, uid)["status"] == "refused"
+    assert add(store, patient_film(1, StudyInstanceUID="1.2", ViewPosition="PA")).study == uid
+    draft_all(store, engine)
+    study = open_study(store, uid)
+    assert [film["state"] for film in study["films"]] == ["drafted", "lateral"]
+    assert study["sections"]["technique"] == "PA and lateral chest radiographs."
+
+
+def test_a_clash_of_uids_neither_drops_a_film_nor_mixes_patients(store):
+    ids = {"StudyInstanceUID": "1.2", "SOPInstanceUID": "1.3"}
+    first, second = (add(store, patient_film(number, **ids)) for number in (1, 2))
+    assert second.outcome == "stored"
+    assert first.study != second.study
+
+
+def test_a_film_is_stored_once_and_unchanged(store):
+    content = chest_png()
+    first, again = add(store, content, "a.png"), add(store, content, "b.png")
+    assert (again.outcome, again.study) == ("duplicate", first.study)
+    (film,) = open_study(store, first.study)["films"]
+    assert store.archive.path(film["id"]).read_bytes() == content
+    cached = film_levels(store, film["id"])
+    (store.home / "cache" / film["id"]).unlink()
+    assert film_levels(store, film["id"]) == cached
+
+
+def test_each_file_in_a_zip_has_its_own_outcome(store):
+    members = {"../a.png": chest_png(), "b.txt": "x", "c.zip": zipped(d="x"), "__MACOSX/._a": "x"}
+    stored, text, nested = intake.import_stream(store, "z.zip", BytesIO(zipped(**members)))
+    assert stored.outcome == "stored"
+    assert "not a DICOM" in text.reason
+    assert "zip inside a zip" in nested.reason
+
+
+def test_a_zip_past_the_limits_is_refused_whole(store, monkeypatch):
+    monkeypatch.setattr(intake, "MAX_UNZIPPED_BYTES", 1000)
+    assert "Split this one" in add(store, zipped(a=chest_png())).reason
+
+
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.tuples(st.integers(4, 200), st.integers(0, 255)), min_size=1, max_size=4))
+def test_a_damaged_zip_gives_reasons(store, damage):
+    content = bytearray(zipped(a="not a film"))
+    for position, value in damage:
+        content[position % len(content)] = value
+    assert all(one.reason for one in intake.import_stream(store, "z", BytesIO(content)))
+
+
+def test_a_crash_in_the_model_is_a_failure_and_is_tried_again(store, engine, monkeypatch):
+    uid = add(store, chest_png()).study
+    with monkeypatch.context() as patch:
+        patch.setattr(engine, "write", lambda reading: 1 / 0)
+        draft_all(store, engine)
+    study = open_study(store, uid)
+    assert (study["status"], study["draft"], study["sections"]["findings"]) == ("failed", None, "")
+    retry_failed(store)
+    draft_all(store, engine)
+    assert open_study(store, uid)["status"] == "drafted"
+
+
+@pytest.mark.parametrize(
+    ("search", "total"),
+    [("muller", 1), ("Müller, ZOË", 1), ("2026-03-01", 2), ("id002", 1), ("%", 0), ("' OR 1", 0)],
+)
+def test_search(store, search, total):
+    add(store, patient_film(1, PatientName="Müller^Zoë"))
+    add(store, patient_film(2))
+    assert page_of(store, search=search)["total"] == total
+
+
+def test_likely_urgent_studies_sort_first(store, engine):
+    add(store, dicom_bytes(Modality="CT"))
+    sick = add(store, chest_png()).study
+    draft_all(store, engine)
+    assert page_of(store)["studies"][0]["study"] == sick

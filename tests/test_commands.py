@@ -1,0 +1,81 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+from cxrcap.__main__ import main
+from cxrcap.language.findings import SCORED
+
+from .films import ROOT, chest_png, dicom_bytes, patient_film
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("CXRCAP_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = tmp_path / "my films"
+    folder.mkdir()
+    (folder / "a.dcm").write_bytes(patient_film(1))
+    (folder / "b.dcm").write_bytes(dicom_bytes(Modality="CT"))
+    (folder / "c.txt").write_text("not a film")
+    return folder
+
+
+def records(capsys):
+    return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+
+def test_draft_gives_a_line_a_file_and_stores_nothing(folder, home, capsys):
+    assert main(["draft", str(folder), "--json", "--explain"]) == 1
+    drafted, refused, failed = records(capsys)
+    assert [one["status"] for one in (drafted, refused, failed)] == ["drafted", "refused", "failed"]
+    assert refused["reason"].startswith("This is a CT")
+    assert "findings" not in refused | failed
+    assert {concept["name"] for concept in drafted["concepts"]} > set(SCORED)
+    assert all(0 <= x <= 1 for one in drafted["concepts"] + drafted["words"] for x in one["peak"])
+    assert "Patient001" not in json.dumps(drafted)
+    assert not home.exists()
+
+
+def test_draft_with_figures_and_a_progress_bar(tmp_path, capsys):
+    (film := tmp_path / "film.png").write_bytes(chest_png())
+    assert main(["draft", str(film), str(film), "--figures", str(tmp_path / "out")]) == 0
+    printed = capsys.readouterr()
+    assert "Impression: " in printed.out
+    assert "not a medical device" in printed.out
+    assert "2/2" in printed.err
+    assert [Image.open(path).width for path in (tmp_path / "out").iterdir()] == [1300, 1300]
+
+
+def test_wrong_usage_exits_2(tmp_path, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["draft"])
+    assert main(["draft", "film.png", "--model", str(tmp_path)]) == 2
+    assert "not a model folder" in capsys.readouterr().err
+
+
+def test_import_then_list(folder, capsys):
+    assert main(["import", str(folder), "--json"]) == 1
+    outcomes = [(one["outcome"], one["status"]) for one in records(capsys)]
+    assert outcomes == [("stored", "drafted"), ("stored", "refused"), ("turned away", None)]
+    assert main(["import", str(folder / "a.dcm")]) == 0
+    assert "duplicate" in capsys.readouterr().out
+    assert main(["list", "--json"]) == 0
+    assert [one["name"] for one in records(capsys)] == ["Test, Patient001", "b.dcm"]
+    main(["list", "--show", "no_draft"])
+    (line,) = capsys.readouterr().out.splitlines()
+    assert "This is a CT" in line
+
+
+def test_list_does_not_load_torch():
+    script = (
+        "import sys; sys.modules['torch'] = None; from cxrcap.__main__ import main; main(['list'])"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=os.environ).returncode == 0

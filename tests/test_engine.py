@@ -1,0 +1,174 @@
+import csv
+import re
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pytorch_grad_cam import GradCAM
+from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
+
+from cxrcap import CxrcapError, Engine, FilmError, ModelError, RefusedFilmError
+from cxrcap.draft import peak_of
+from cxrcap.imaging.read import decode_film, read_film
+from cxrcap.language.claims import denied_findings
+from cxrcap.language.findings import SCORED
+from cxrcap.language.labeller import Mention, affirmed_findings, label_report
+from cxrcap.models.checkpoint import shipped_model
+
+from .films import CHEST, ROOT, SAMPLES, SHARED, chest, dicom_bytes, image_bytes, needs_shared
+
+
+def film_of(pixels):
+    return decode_film(image_bytes(np.rint(pixels * 65535).astype(np.uint16)))
+
+
+def assert_faithful(draft):
+    calls = {concept.name: concept.call for concept in draft.concepts}
+    present = {name for name in SCORED if calls[name] == "present"}
+    assert affirmed_findings(draft.findings) == affirmed_findings(draft.impression) == present
+    assert all(
+        calls[name] == "absent" for name in denied_findings(f"{draft.findings} {draft.impression}")
+    )
+    for text in (draft.findings, draft.impression):
+        assert re.fullmatch(r"(?:[A-Z][a-z ,;:/-]*[a-z]\. ?)+", text), text
+        assert "xxxx" not in text.lower()
+        sentences = text.rstrip(".").split(". ")
+        assert len(sentences) == len(set(sentences))
+
+
+def test_the_film_with_lung_masses_is_not_called_clear(chest_draft):
+    assert_faithful(chest_draft)
+    assert affirmed_findings(chest_draft.findings) & {"nodule_or_mass", "opacity"}
+    assert {word.source for word in chest_draft.words} >= {"sat", "gpt"}
+
+
+def test_every_word_and_finding_has_its_own_map(chest_draft):
+    assert len(chest_draft.words) == len(f"{chest_draft.findings} {chest_draft.impression}".split())
+    assert all(word.attention.max() == 1 for word in chest_draft.words)
+    assert len({word.attention.tobytes() for word in chest_draft.words}) > 5
+    assert len({tuple(peak_of(c.heat_map)) for c in chest_draft.concepts if c.name in SCORED}) > 5
+
+
+def test_heat_maps_equal_grad_cam_through_the_whole_network(chest_draft):
+    model = Engine.load(device="cpu").model
+    network = torch.nn.Sequential(model.encoder, model.ensemble.heads)
+    film = torch.from_numpy(read_film(CHEST).square())[None, None].requires_grad_()
+    target = ClassifierOutputTarget(model.settings.concepts.index("opacity"))
+    with GradCAM(network, [model.encoder]) as cam:
+        cam.get_target_width_height = lambda _: (7, 7)
+        expected = cam(film, [target])[0]
+    ours = next(concept for concept in chest_draft.concepts if concept.name == "opacity")
+    assert np.abs(ours.heat_map - expected).max() < 0.01
+
+
+def test_threads_get_the_same_drafts_as_one_caller(engine):
+    films = [film_of(chest()), film_of(chest()[20:, :-30] ** 1.5)]
+    alone = [engine.draft(film).to_json(explain=True) for film in films]
+    with ThreadPoolExecutor(4) as pool:
+        assert [d.to_json(explain=True) for d in pool.map(engine.draft, films * 2)] == alone * 2
+
+
+@settings(max_examples=12)
+@given(
+    st.dictionaries(
+        st.sampled_from(list(SCORED)), st.sampled_from(["present", "uncertain", "absent"])
+    )
+)
+def test_the_text_follows_any_calls(engine, chest_draft, calls):
+    draft = engine.write(chest_draft.reading, [Mention(*call) for call in calls.items()])
+    assert {c.name: c.call for c in draft.concepts}.items() >= calls.items()
+    assert_faithful(draft)
+
+
+def test_every_finding_at_once_fits(engine, chest_draft):
+    assert_faithful(engine.write(chest_draft.reading, map(Mention, SCORED)))
+
+
+def test_a_side_is_written_in_both_sections(engine, chest_draft):
+    draft = engine.write(chest_draft.reading, [Mention("effusion", side="left")])
+    assert {label_report(text)["effusion"].side for text in (draft.findings, draft.impression)} == {
+        "left"
+    }
+    with pytest.raises(CxrcapError, match="not a side"):
+        engine.write(chest_draft.reading, [Mention("cardiomegaly", side="left")])
+
+
+def test_denials_that_the_model_cannot_back_are_listed(engine, chest_draft):
+    cleared = [Mention(name, "absent") for name in SCORED if name != "pneumothorax"]
+    draft = engine.write(chest_draft.reading, cleared)
+    denied = "pneumothorax" in denied_findings(f"{draft.findings} {draft.impression}")
+    assert ("pneumothorax" in draft.unchecked) == denied
+    assert "effusion" not in draft.unchecked
+
+
+@pytest.mark.parametrize(
+    ("change", "undo", "warning"),
+    [(lambda x: 1 - x, lambda x: x, "inverted"), (np.rot90, lambda x: np.rot90(x, -1), "rotated")],
+)
+def test_an_inverted_or_rotated_film_is_put_right_and_flagged(engine, change, undo, warning):
+    upright, changed = (engine.draft(film_of(f(chest()))) for f in (lambda x: x, change))
+    assert upright.warnings == []
+    assert warning in changed.warnings[0]
+    assert changed.findings == upright.findings
+    assert np.allclose(undo(changed.words[0].attention), upright.words[0].attention, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("film", "reason"),
+    [
+        (lambda: decode_film(dicom_bytes(Modality="CT")), "This is a CT"),
+        (lambda: decode_film(dicom_bytes(ViewPosition="LL")), "lateral"),
+        (lambda: film_of(np.ones((300, 300))), "blank"),
+        (lambda: film_of(chest(64, 64)), "64 x 64"),
+        (lambda: film_of(np.random.default_rng(0).random((300, 300))), "does not look like"),
+        (lambda: SAMPLES / "RG3_UNCR.dcm", "Upload a frontal chest"),
+    ],
+    ids=["ct", "lateral", "blank", "tiny", "noise", "leg"],
+)
+def test_what_is_not_a_frontal_chest_is_refused(engine, film, reason):
+    with pytest.raises(RefusedFilmError, match=reason):
+        engine.draft(film())
+
+
+def catalogue():
+    table = SHARED / "dicom" / "files.csv"
+    rows = csv.DictReader(table.read_text().splitlines()) if table.exists() else []
+    return [(row["file"], row["expected"]) for row in rows]
+
+
+@needs_shared
+@pytest.mark.parametrize(("name", "expected"), catalogue())
+def test_the_dicom_catalogue(engine, name, expected):
+    if expected.startswith("refuse"):
+        with pytest.raises(FilmError):
+            engine.draft(SHARED / "dicom" / name)
+        return
+    draft = engine.draft(SHARED / "dicom" / name)
+    assert_faithful(draft)
+    assert bool(draft.warnings) == ("inverted" in expected)
+    if name == "cxr_pa_m1_15bit_j2k.dcm":
+        assert re.search("mass|nodule|opacit", draft.findings)
+        assert affirmed_findings(draft.findings) & {"nodule_or_mass", "opacity"}
+
+
+def test_a_missing_or_damaged_model_is_named(tmp_path):
+    with pytest.raises(ModelError, match="not a model folder"):
+        Engine.load(tmp_path)
+    shutil.copy(shipped_model() / "settings.json", tmp_path)
+    (tmp_path / "encoder.safetensors").write_text("cut short")
+    with pytest.raises(ModelError, match="damaged"):
+        Engine.load(tmp_path)
+
+
+def test_the_engine_and_training_need_neither_gradio_nor_sqlalchemy():
+    script = (
+        "import sys; sys.modules.update(gradio=None, sqlalchemy=None);"
+        "import train.pipeline, train.evaluate; from cxrcap import Engine"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0

@@ -1,0 +1,1 @@
+"""The reading room: a Gradio page, and the routes that its scripts call."""

@@ -1,0 +1,70 @@
+// What the reader must know about this study, and whether their text is safe.
+
+import { $, fill, h, sheet } from "./dom.js";
+import { moment } from "./format.js";
+import { sectionsOf } from "./sheets.js";
+
+let drawn = "";
+
+function alertsOf(report) {
+  const { study, draft, conflict, signed } = report;
+  const alerts = (draft?.warnings ?? []).map((text) => ({ text }));
+  if (conflict) {
+    const { author, created_at } = conflict.revisions[0];
+    const did = conflict.status === "signed" ? "signed" : "changed";
+    const text = `${author} ${did} this report at ${moment(created_at)}. Yours is not saved.`;
+    alerts.unshift({ text, danger: true, label: "Compare", act: () => compare(report) });
+  }
+  if (!draft && !signed) {
+    const waiting = study.films.some((film) => film.state === "queued");
+    const text = waiting ? "The draft is on its way." : `No draft. ${study.films[0].reason}`;
+    alerts.push({ text, danger: !waiting });
+  }
+  if (study.films.some((film) => film.state === "spare")) {
+    alerts.push({ text: "This study has more frontal films. The draft covers only the first." });
+  }
+  if (signed && study.films.some((film) => film.added_at > study.revisions.at(-1).created_at)) {
+    alerts.push({ text: "A film was added to this study after it was signed.", danger: true });
+  }
+  return alerts;
+}
+
+async function compare(report) {
+  const { conflict } = report;
+  const signed = conflict.status === "signed";
+  const column = (title, sections) => h("div", {}, h("h2", {}, title), sectionsOf(sections));
+  const answer = await sheet(
+    "Two versions of this report",
+    [
+      h("div", { class: "columns" }, column("Theirs", conflict.sections), column("Yours", report.sections)),
+      !signed && h("p", { class: "hint" }, "Both versions stay in the history."),
+    ],
+    [
+      h("button", { class: "primary", value: "mine" }, signed ? "Move mine to an addendum" : "Keep mine"),
+      h("button", { value: "theirs" }, signed ? "Discard mine" : "Take theirs"),
+      h("button", {}, "Decide later"),
+    ],
+  );
+  if (answer) await report.resolveConflict(answer === "mine");
+}
+
+function saveStateOf(report) {
+  if (report.conflict) return ["danger", "Conflict: not saved"];
+  if (report.dirty && report.problem) return ["danger", `Not saved. ${report.problem}`];
+  if (report.rewriting) return ["busy", "Rewriting…"];
+  if (report.dirty) return ["busy", "Saving…"];
+  if (report.signed) return ["safe", report.addendum ? "Addendum not signed" : "Signed"];
+  return ["safe", report.base ? "Saved · unsigned" : "Unsigned"];
+}
+
+export function showAlerts(report) {
+  const [tone, text] = saveStateOf(report);
+  Object.assign(fill($("#save-state"), text), { title: text }).dataset.tone = tone;
+  const alerts = alertsOf(report);
+  const state = JSON.stringify([report.uid, alerts]);
+  if (state === drawn) return;
+  drawn = state;
+  const draw = ({ text, danger, label, act }) =>
+    h("p", { class: danger && "danger" }, text, label && h("button", { onclick: act }, label));
+  fill($("#alerts"), alerts.map(draw));
+}

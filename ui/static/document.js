@@ -1,0 +1,224 @@
+// One study's report while it is being edited: its text, and getting that text saved.
+// A document outlives its time on screen until the server has all of it.
+
+import { get, post } from "./api.js";
+import { DRAFTED_SECTIONS, SECTIONS } from "./format.js";
+import { mergeDrafts } from "./text.js";
+
+const SAVE_DELAY_MS = 600;
+const LONGEST_DELAY_MS = 4000;
+const RETRY_MS = 2000;
+const KEY = "cxrcap unsaved ";
+
+const documents = new Map();
+const sameText = (a, b) => SECTIONS.every((name) => a[name] === b[name]);
+const keptInTab = (uid) => JSON.parse(sessionStorage.getItem(KEY + uid));
+
+export const events = new EventTarget();
+export const unsavedDocuments = () => [...documents.values()].filter((one) => one.dirty);
+export const holdsUnsavedText = () => Object.keys(sessionStorage).some((key) => key.startsWith(KEY));
+
+/** The study's document, with any text that this tab has not yet managed to save. */
+export async function openDocument(uid) {
+  const draftId = (documents.get(uid)?.edit ?? keptInTab(uid)?.edit)?.draft_id;
+  const held = documents.get(uid)?.dirty || keptInTab(uid)?.dirty;
+  const study = await get(`/studies/${uid}${held && draftId ? `?draft=${draftId}` : ""}`);
+  if (documents.has(uid)) documents.get(uid).take(study);
+  else documents.set(uid, new ReportDocument(study));
+  return documents.get(uid);
+}
+
+export function forgetAllBut(current) {
+  for (const [uid, one] of documents) {
+    if (one !== current && !one.dirty && !one.rewriting) documents.delete(uid);
+  }
+}
+
+/** After a reload, goes on saving what was left. */
+export function resumeSaving() {
+  const uids = Object.keys(sessionStorage).filter((key) => key.startsWith(KEY));
+  return Promise.allSettled(uids.map((key) => openDocument(key.slice(KEY.length))));
+}
+
+class ReportDocument {
+  dirty = false;
+  conflict = null; // the study as someone else left it
+  problem = "";
+  addendum = "";
+  unanswered = []; // texts that were sent, and may have been stored though no reply came
+  rewriting = 0;
+  saving = Promise.resolve();
+
+  constructor(study) {
+    this.uid = study.study;
+    const kept = keptInTab(this.uid);
+    this.addendum = kept?.addendum ?? "";
+    this.take(study);
+    if (kept?.dirty) {
+      const { base, sections } = kept.edit;
+      Object.assign(this, { base, sections, unanswered: kept.unanswered, dirty: true });
+      this.announce();
+      this.save();
+    }
+  }
+
+  get signed() {
+    return this.study.status === "signed";
+  }
+
+  get edit() {
+    return { base: this.base, sections: { ...this.sections }, draft_id: this.draft?.id ?? null };
+  }
+
+  /** Takes in news of the study. Unsaved text is never replaced. */
+  take(study) {
+    if (study.revision < this.base) return; // a reply that a later save has overtaken
+    if (!this.dirty) {
+      Object.assign(this, { sections: { ...study.sections }, base: study.revision });
+      if (!this.rewriting) this.draft = study.draft;
+    }
+    this.draft ??= study.draft;
+    this.study = study;
+    this.announce();
+  }
+
+  /** Films and the first draft can arrive while the study is open. Others' edits wait for a save. */
+  async lookForFilms() {
+    const study = await get(`/studies/${this.uid}`);
+    if (JSON.stringify([study.films, study.prior]) === JSON.stringify([this.study.films, this.study.prior])) return;
+    if (study.revision === this.base || !this.dirty) this.take(study);
+  }
+
+  change(sections) {
+    Object.assign(this.sections, sections);
+    if (!this.dirty) this.dirtySince = Date.now();
+    this.dirty = true;
+    this.announce();
+    // Dictation may never pause, so a save is put off only so long.
+    const overdue = Date.now() - this.dirtySince > LONGEST_DELAY_MS;
+    if (overdue) this.dirtySince = Date.now();
+    if (overdue) this.save();
+    else this.saveAfter(SAVE_DELAY_MS);
+  }
+
+  setAddendum(text) {
+    this.addendum = text;
+    this.announce();
+  }
+
+  announce() {
+    const { dirty, edit, unanswered, addendum } = this;
+    const kept = JSON.stringify({ dirty, edit: dirty ? edit : null, unanswered, addendum });
+    if (dirty || addendum) sessionStorage.setItem(KEY + this.uid, kept);
+    else sessionStorage.removeItem(KEY + this.uid);
+    events.dispatchEvent(new CustomEvent("change", { detail: this }));
+  }
+
+  saveAfter(delay) {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.save(), delay);
+  }
+
+  /** Saves take turns. Resolves when this one has ended, well or not. */
+  save() {
+    clearTimeout(this.timer);
+    this.saving = this.saving.then(() => this.send());
+    return this.saving;
+  }
+
+  async send() {
+    if (!this.dirty || this.conflict) return;
+    const { edit } = this;
+    if (!this.unanswered.some((text) => sameText(text, edit.sections))) {
+      this.unanswered = [...this.unanswered.slice(-9), edit.sections];
+    }
+    this.announce();
+    try {
+      await post(`/studies/${this.uid}/save`, edit).then(
+        ({ revision }) => this.saved(revision, edit),
+        (error) => (error.status === 409 ? this.findConflict() : Promise.reject(error)),
+      );
+    } catch (error) {
+      this.problem = error.message;
+      if (!error.status || error.status >= 500) this.saveAfter(RETRY_MS);
+    }
+    this.announce();
+  }
+
+  saved(revision, { sections, draft_id }) {
+    Object.assign(this, { base: revision, problem: "", unanswered: [] });
+    this.dirty = !sameText(sections, this.sections) || draft_id !== this.edit.draft_id;
+    if (this.dirty) this.saveAfter(SAVE_DELAY_MS);
+    events.dispatchEvent(new Event("saved"));
+  }
+
+  async findConflict() {
+    const theirs = await get(`/studies/${this.uid}`);
+    const isOwn = this.unanswered.some((text) => sameText(text, theirs.sections));
+    if (isOwn && theirs.status !== "signed") {
+      this.saved(theirs.revision, { ...theirs, draft_id: theirs.draft?.id ?? null });
+    } else {
+      Object.assign(this, { conflict: theirs, problem: "" });
+    }
+  }
+
+  /** Either text stays in the history. If theirs is signed, the reader's can only be an addendum. */
+  async resolveConflict(keepMine) {
+    const theirs = this.conflict;
+    Object.assign(this, { conflict: null, base: theirs.revision });
+    if (theirs.status !== "signed") {
+      await this.save();
+      if (keepMine || this.dirty) return;
+      this.draft = theirs.draft;
+      return this.change(theirs.sections);
+    }
+    if (keepMine) {
+      const changed = SECTIONS.filter((name) => this.sections[name] !== theirs.sections[name]);
+      this.addendum = changed.map((name) => this.sections[name]).join("\n");
+    }
+    this.dirty = false;
+    this.take(theirs);
+  }
+
+  /** Takes its turn among the saves. */
+  sign(signature) {
+    const signing = this.saving.then(async () => {
+      try {
+        await post(`/studies/${this.uid}/sign`, { edit: this.edit, ...signature });
+      } catch (error) {
+        if (error.status !== 409) throw error;
+        this.dirty = true;
+        this.conflict = await get(`/studies/${this.uid}`);
+        this.announce();
+      }
+    });
+    this.saving = signing.catch(() => {});
+    return signing;
+  }
+
+  get changes() {
+    return this.rewriting ? this.wanted : (this.draft?.changes ?? []);
+  }
+
+  /** Has the draft rewritten to follow the reader's calls, and carries that into the text. */
+  async rewrite(changes) {
+    this.wanted = changes;
+    this.rewriting++;
+    this.announce();
+    try {
+      const draft = await post(`/studies/${this.uid}/rewrite`, changes);
+      if (this.wanted !== changes || this.signed) return;
+      const old = this.draft;
+      this.draft = draft;
+      this.mergeDraft(old);
+    } finally {
+      this.rewriting--;
+      this.announce();
+    }
+  }
+
+  mergeDraft(old) {
+    const merge = (name) => [name, mergeDrafts(old[name], this.draft[name], this.sections[name])];
+    this.change(Object.fromEntries(DRAFTED_SECTIONS.map(merge)));
+  }
+}

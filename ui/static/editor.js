@@ -1,0 +1,124 @@
+// The draft beside the report, with a live word diff and each word's attention.
+
+import { setup } from "./api.js";
+import { $, $$, fill, h } from "./dom.js";
+import { showChosenMap } from "./findings.js";
+import { DRAFTED_SECTIONS, SECTIONS } from "./format.js";
+import { commonWords, mergeDrafts } from "./text.js";
+import { overlay } from "./viewing.js";
+
+const SOURCES = {
+  sat: "as SAT wrote it",
+  gpt: "computed afterwards (GPT wrote it)",
+  fixed: "computed afterwards (fixed wording)",
+};
+
+let current = null;
+let drawnDraft;
+
+export const fieldOf = (name) => $(`[data-section="${name}"]`);
+const paneOf = (name) => $(`[data-draft="${name}"]`);
+
+export function showText(report) {
+  const isAnother = report !== current;
+  current = report;
+  for (const name of SECTIONS) {
+    // A new field has no undo history, which could bring back another patient's text.
+    if (isAnother) renew(name);
+    const field = fieldOf(name);
+    field.readOnly = report.signed;
+    if (field.value !== report.sections[name]) replaceText(field, report.sections[name]);
+  }
+  if (isAnother || report.draft?.id !== drawnDraft) DRAFTED_SECTIONS.forEach(drawDraft);
+  drawnDraft = report.draft?.id;
+  DRAFTED_SECTIONS.forEach(drawDifferences);
+}
+
+export function freshCopy(field) {
+  const hadFocus = field === document.activeElement;
+  const copy = Object.assign(field.cloneNode(), { value: "" });
+  field.replaceWith(copy);
+  if (hadFocus) copy.focus();
+  return copy;
+}
+
+function renew(name) {
+  const [report, field] = [current, freshCopy(fieldOf(name))];
+  field.oninput = (event) => {
+    expandMacro(event);
+    report.change({ [name]: field.value });
+  };
+  field.onscroll = () => field.parentElement.querySelector(".marks")?.scrollTo(0, field.scrollTop);
+}
+
+/** Keeps the caret with the text around it, since the reader may be typing. */
+function replaceText(field, text) {
+  const { value, selectionEnd } = field;
+  const before = value.slice(Math.max(selectionEnd - 12, 0), selectionEnd);
+  const found = before ? text.lastIndexOf(before) : -1;
+  const caret = found < 0 ? text.length : found + before.length;
+  field.value = text;
+  field.setSelectionRange(caret, caret);
+}
+
+/** `.name` followed by a space or Enter becomes the macro's text. */
+export function expandMacro({ target: field, inputType }) {
+  const end = field.selectionEnd;
+  const typed = field.value.slice(0, end).match(/(?<!\S)\.([\p{L}\d_-]+)(\s)$/u);
+  const name = typed?.[1].toLowerCase();
+  if (!inputType?.startsWith("insert") || !Object.hasOwn(setup.macros, name)) return;
+  field.setRangeText(setup.macros[name] + typed[2], typed.index, end, "end");
+}
+
+/** Replaces the draft's sentences with the normal template. What the reader typed stays. */
+export function applyNormalTemplate() {
+  if (current.signed) return;
+  const template = { findings: setup.macros.normal, impression: setup.macros["normal-impression"] };
+  const apply = (name) => {
+    const typed = mergeDrafts(current.draft?.[name] ?? "", "", current.sections[name]);
+    return [name, mergeDrafts("", template[name], typed).trimEnd()];
+  };
+  current.change(Object.fromEntries(DRAFTED_SECTIONS.map(apply)));
+}
+
+function drawDraft(name) {
+  const { draft } = current;
+  if (!draft) return fill(paneOf(name), h("span", { class: "none" }, "No draft"));
+  const words = draft.words.filter((word) => word.section === name);
+  const spans = words.map((word, index) => {
+    const show = () =>
+      overlay(draft, word.attention, `Attention for “${word.text}”, ${SOURCES[word.source]}`);
+    const attributes = {
+      class: "word",
+      "data-source": word.source,
+      tabindex: index ? -1 : 0,
+      onpointerenter: show,
+      onfocus: show,
+      onblur: showChosenMap,
+    };
+    return [h("span", attributes, word.text + word.punctuation), " "];
+  });
+  fill(paneOf(name), spans);
+}
+
+function drawDifferences(name) {
+  const spans = [...paneOf(name).querySelectorAll(".word")];
+  const field = fieldOf(name);
+  const parts = field.value.split(/(\S+)/); // white space at even places, words at odd
+  const kept = commonWords(
+    spans.map((span) => span.textContent),
+    parts.filter((_, index) => index % 2),
+  );
+  spans.forEach((span, index) => span.classList.toggle("removed", !kept.before.has(index)));
+  const isAdded = (index) => current.draft && index % 2 && !kept.after.has((index - 1) / 2);
+  const marks = parts.map((part, index) => (isAdded(index) ? h("ins", {}, part) : part));
+  fill(field.previousElementSibling, marks, "\n").scrollTop = field.scrollTop;
+}
+
+export function stepWord(step) {
+  const words = $$(".word");
+  const at = words.indexOf(document.activeElement);
+  words.at(at < 0 ? 0 : (at + step) % words.length)?.focus();
+}
+
+for (const name of DRAFTED_SECTIONS) paneOf(name).onpointerleave = showChosenMap;

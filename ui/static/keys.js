@@ -1,0 +1,41 @@
+// Keyboard shortcuts. One table drives both the keys and the help sheet.
+
+import { $, h, sheet } from "./dom.js";
+
+const ARROWS = { ArrowDown: "↓", ArrowUp: "↑", ArrowLeft: "←", ArrowRight: "→", Escape: "Esc" };
+
+function chordOf(event) {
+  const control = event.ctrlKey || event.metaKey;
+  // With Alt, a Mac reports the accented character instead of the key.
+  const key = event.altKey && /^Key/.test(event.code) ? event.code.slice(3) : event.key;
+  const name = ARROWS[key] ?? (key.length === 1 ? key.toUpperCase() : key);
+  const shift = event.shiftKey && /^[A-Z]$/.test(name);
+  return [control && "Ctrl", event.altKey && "Alt", shift && "Shift", name].filter(Boolean).join("+");
+}
+
+/** `groups` maps a title to rows of [keys, description, action(index of the key)]. */
+export function bindKeys(groups) {
+  const rows = Object.values(groups).flat();
+  document.addEventListener("keydown", (event) => {
+    if (!event.key || event.isComposing || $("dialog")) return;
+    const chord = chordOf(event);
+    const typing = event.target.matches("textarea, select, input:not([type=range])");
+    const sliding = event.target.matches("[type=range]") && event.key.startsWith("Arrow");
+    if (sliding || (typing && !/^(Ctrl\+|Alt\+|Esc)/.test(chord))) return;
+    const row = rows.find(([keys]) => keys.includes(chord));
+    if (!row?.[2]) return;
+    event.preventDefault();
+    // A held chord must not sign one study after another.
+    if (!(event.repeat && chord.startsWith("Ctrl+"))) row[2](row[0].indexOf(chord));
+  });
+}
+
+export function showHelp(groups) {
+  const row = ([keys, description]) =>
+    h("tr", {}, h("td", {}, keys.map((key) => h("kbd", {}, key))), h("td", {}, description));
+  const group = ([title, rows]) => h("div", {}, h("h2", {}, title), h("table", {}, rows.map(row)));
+  sheet("Shortcuts", [
+    h("p", { class: "hint" }, "Chords work while you type. For single keys, press Esc first."),
+    h("div", { class: "columns help" }, Object.entries(groups).map(group)),
+  ]);
+}

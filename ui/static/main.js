@@ -1,0 +1,195 @@
+// Wires the room together and decides which study is on screen.
+
+import { showAlerts } from "./alerts.js";
+import { get, levelsOf, request, setup } from "./api.js";
+import { events, forgetAllBut, openDocument, holdsUnsavedText, resumeSaving } from "./document.js";
+import { $, fill, h, room, toast } from "./dom.js";
+import { applyNormalTemplate, fieldOf, showText, stepWord } from "./editor.js";
+import * as findings from "./findings.js";
+import { showInsights } from "./insights.js";
+import { bindKeys, showHelp } from "./keys.js";
+import { showHistory, showMacros } from "./sheets.js";
+import { showSigning, signAddendum, signReport } from "./signing.js";
+import { acceptUploads, showProgress } from "./uploads.js";
+import * as viewing from "./viewing.js";
+import { Worklist } from "./worklist.js";
+
+const POLL_MS = { drafting: 250, idle: 3000 };
+
+let current = null;
+let viewed = null;
+let wanted = null;
+let signing = false;
+let pollTimer;
+let prefetched = "";
+
+const worklist = new Worklist({ onOpen: open, onUpdate });
+
+/** Film, text and overlay change in one step, so that no two studies ever share the screen. */
+function draw() {
+  const isEmpty = !Object.keys(worklist.listing.counts).length;
+  room.dataset.state = current ? "reading" : isEmpty ? "empty" : "idle";
+  room.dataset.study = current?.uid ?? "";
+  if (viewed !== (current?.study ?? null)) viewing.showStudy((viewed = current?.study ?? null));
+  if (!current) return;
+  for (const show of [findings.showFindings, showText, showSigning, showAlerts]) show(current);
+}
+
+async function open(uid) {
+  wanted = uid;
+  current?.save();
+  const report = uid ? await openDocument(uid) : null;
+  if (wanted !== uid) return;
+  current = report;
+  forgetAllBut(current);
+  history.replaceState(null, "", uid ? `#${uid}` : location.pathname);
+  worklist.mark(uid);
+  draw();
+  prefetch();
+}
+
+function prefetch() {
+  const uids = [...new Set([worklist.next, worklist.neighbour(1)])].filter(Boolean);
+  if (!current || String(uids) === prefetched) return;
+  prefetched = String(uids);
+  for (const uid of uids) {
+    get(`/studies/${uid}`)
+      .then((study) => levelsOf(study.films[0]))
+      .catch(() => {}); // opening the study will say what is wrong
+  }
+}
+
+const isDrafting = () => current?.study.films.some((film) => film.state === "queued");
+
+function onUpdate({ counts }) {
+  showProgress(counts.queued ?? 0);
+  draw();
+  prefetch();
+  pollAfter(counts.queued || isDrafting() ? POLL_MS.drafting : POLL_MS.idle);
+}
+
+function pollAfter(delay) {
+  clearTimeout(pollTimer);
+  pollTimer = setTimeout(poll, delay);
+}
+
+async function poll() {
+  try {
+    if (current) await current.lookForFilms();
+    await worklist.refresh();
+  } catch {
+    pollAfter(POLL_MS.idle); // the save state tells the reader if their text is at risk
+  }
+}
+
+async function sign() {
+  if (signing) return;
+  signing = true;
+  const report = current;
+  try {
+    if (report.signed) {
+      await signAddendum(report).finally(() => openDocument(report.uid));
+    } else if (await signReport(report)) {
+      toast(`Signed: ${report.study.name}`);
+      if (!worklist.next) await worklist.refresh();
+      await open(current === report ? worklist.next : current.uid);
+      worklist.refresh();
+    }
+  } finally {
+    signing = false;
+  }
+}
+
+async function exported(report, extension) {
+  await report.save();
+  if (report.dirty) throw new Error("The report is not saved yet, so it cannot be exported.");
+  return request(`/studies/${report.uid}/report.${extension}`);
+}
+
+async function copyText() {
+  await navigator.clipboard.writeText(await (await exported(current, "txt")).text());
+  toast("Copied.");
+}
+
+async function downloadPdf() {
+  const report = current;
+  const href = URL.createObjectURL(await (await exported(report, "pdf")).blob());
+  const download = `${report.signed ? "report" : "draft"}-${report.uid.slice(0, 8)}.pdf`;
+  h("a", { href, download }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 10_000);
+}
+
+const reading = (action) => (index) => current && action(index);
+const step = (index) => (index % 2 ? -1 : 1);
+const focusField = (name) => (current.signed ? $("#addendum") : fieldOf(name)).focus();
+const TOOLS = ["window", "pan", "ruler", "ratio"];
+
+const shortcuts = {
+  Worklist: [
+    [["J", "K", "Alt+↓", "Alt+↑"], "Next, previous study", (index) => worklist.step(step(index))],
+    [["/"], "Search", () => $("#search").focus()],
+    [["?"], "This sheet", () => showHelp(shortcuts)],
+  ],
+  Report: [
+    [["Ctrl+Enter"], "Sign and next", reading(sign)],
+    [["F", "E"], "Edit Findings, Impression", reading((i) => focusField(i ? "impression" : "findings"))],
+    [["Esc"], "Leave the text", () => document.activeElement.blur()],
+    [["Alt+N"], "Normal template", reading(applyNormalTemplate)],
+    [["Alt+C"], "Copy as text", reading(copyText)],
+    [[".name"], "Then a space: insert a macro"],
+  ],
+  Findings: [
+    [["↓", "↑"], "Choose a finding", reading((index) => findings.stepFinding(step(index)))],
+    [["A"], "Accept or add", reading(findings.accept)],
+    [["X"], "Reject", reading(findings.reject)],
+    [["U"], "Back to the model's call", reading(findings.undo)],
+    [
+      ["Shift+R", "Shift+L", "Shift+B"],
+      "Right, left, bilateral",
+      reading((index) => findings.setSide(["right", "left", "bilateral"][index])),
+    ],
+    [["→", "←"], "Each word's attention", reading((index) => stepWord(step(index)))],
+  ],
+  Viewer: [
+    [["W", "H", "M", "C"], "Window, pan, ruler, CTR", (index) => viewing.chooseTool(TOOLS[index])],
+    [["+", "-", "="], "Zoom (or the wheel)", (index) => viewing.zoomBy(1.25 ** step(index))],
+    [["Right drag"], "Pan with any tool"],
+    [["I", "R"], "Invert, reset", (index) => (index ? viewing.reset() : viewing.invert())],
+    [["O"], "Hide or show overlays", viewing.toggleOverlays],
+    [["L", "P"], "Lateral, prior", reading((i) => (i ? viewing.togglePrior() : viewing.toggleLateral()))],
+    [["1", "2", "3", "4", "5"], "Similar signed cases", reading(viewing.toggleSimilar)],
+  ],
+};
+
+bindKeys(shortcuts);
+$("#sign").onclick = sign;
+$("#normal").onclick = applyNormalTemplate;
+$("#copy").onclick = copyText;
+$("#pdf").onclick = downloadPdf;
+$("#show-history").onclick = () => showHistory(current);
+$("#show-macros").onclick = showMacros;
+$("#show-insights").onclick = showInsights;
+$("#show-help").onclick = () => showHelp(shortcuts);
+fill($("#reader"), setup.reader);
+
+events.addEventListener("change", ({ detail: report }) => {
+  if (report === current) draw();
+  worklist.draw();
+});
+events.addEventListener("saved", () => pollAfter(POLL_MS.drafting));
+addEventListener("unhandledrejection", ({ reason }) => toast(reason?.message ?? String(reason)));
+addEventListener("beforeunload", (event) => {
+  if (holdsUnsavedText()) event.preventDefault();
+});
+acceptUploads(async (uid, isAlone) => {
+  // An upload never takes the screen from a reader who has moved on to typing.
+  if (!wanted || (isAlone && !document.activeElement.matches("textarea"))) await open(uid);
+  pollAfter(0);
+});
+
+await resumeSaving();
+await worklist.refresh();
+const asked = location.hash.slice(1);
+const first = () => open(worklist.next);
+await (/^[0-9a-f]{32}$/.test(asked) ? open(asked).catch(first) : first());
+room.dataset.ready = "true";

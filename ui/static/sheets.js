@@ -1,0 +1,68 @@
+// The history and the macros.
+
+import { get, post, setup } from "./api.js";
+import { fill, h, sheet } from "./dom.js";
+import { SECTIONS, capitalised, moment } from "./format.js";
+
+export const sectionsOf = (sections) =>
+  [...SECTIONS, "addendum"]
+    .filter((name) => sections[name])
+    .map((name) => h("p", { class: "section" }, h("b", {}, `${capitalised(name)}: `), sections[name]));
+
+export async function showHistory(report) {
+  await report.save();
+  const { draft, revisions } = await get(`/studies/${report.uid}/history`);
+  const entries = revisions.toReversed().map((revision) => [
+    h("h2", {}, `${capitalised(revision.kind)} by ${revision.author}, ${moment(revision.created_at)}`),
+    sectionsOf(revision.sections),
+    revision.confirmed.map((message) => h("p", { class: "hint" }, `Confirmed: ${message}`)),
+  ]);
+  const origin = draft && [
+    h("h2", {}, `Draft by model ${draft.model}, ${moment(draft.created_at)}`),
+    sectionsOf(draft),
+  ];
+  sheet(`History of ${report.study.name}`, entries.length || origin ? [entries, origin] : "Nothing yet.");
+}
+
+export function showMacros() {
+  const list = h("div", { class: "macros" });
+  const problem = h("p", { class: "danger", role: "alert" });
+  const name = h("input", { autocomplete: "off", autofocus: "" });
+  const text = h("textarea", { rows: 3 });
+  const button = (label, onclick) => h("button", { type: "button", class: "quiet", onclick }, label);
+
+  async function store(macro) {
+    try {
+      setup.macros = await post("/macros", macro);
+    } catch (error) {
+      return fill(problem, error.message);
+    }
+    if (macro.text) name.value = text.value = "";
+    draw();
+  }
+
+  function draw() {
+    const row = ([key, value]) => [
+      h("code", {}, `.${key}`),
+      h("span", {}, value),
+      button("Edit", () => ([name.value, text.value] = [key, value])),
+      button("Delete", () => store({ name: key, text: "" })),
+    ];
+    fill(list, Object.entries(setup.macros).map(row));
+    fill(problem);
+  }
+
+  function save(event) {
+    event.preventDefault(); // the sheet stays open
+    if (text.value.trim()) store({ name: name.value, text: text.value });
+    else fill(problem, "The macro has no text.");
+  }
+
+  draw();
+  const hint = "Type a full stop, the name and a space. The normal template uses the first two.";
+  sheet(
+    "Your macros",
+    [h("p", { class: "hint" }, hint), list, h("label", {}, "Name", name), h("label", {}, "Text", text), problem],
+    [h("button", { class: "primary", onclick: save }, "Save macro"), h("button", {}, "Close")],
+  );
+}

@@ -1,0 +1,113 @@
+// Files, folders and zips on their way in, and the progress of importing and drafting.
+
+import { request, setup } from "./api.js";
+import { $, fill, h, room, sheet, toast } from "./dom.js";
+
+const isClutter = (path) => /(^|\/)(\.|__MACOSX\/|thumbs\.db$|desktop\.ini$)/i.test(path);
+
+let importing = { done: 0, total: 0 };
+let drafting = { left: 0, total: 0 };
+
+export function showProgress(queued = drafting.left) {
+  drafting = { left: queued, total: queued && Math.max(drafting.total, queued) };
+  const { done, total } = importing.total
+    ? importing
+    : { done: drafting.total - drafting.left, total: drafting.total };
+  $("#progress").hidden = !total;
+  Object.assign($("#progress progress"), { value: done, max: total || 1 });
+  fill($("#progress span"), `${importing.total ? "Importing" : "Drafting"} ${done + 1} of ${total}`);
+}
+
+/** Yields `{ name, open }` for each file under a dropped file or folder. */
+async function* filesUnder(entry) {
+  if (entry.isFile) {
+    yield { name: entry.fullPath.slice(1), open: () => new Promise((...to) => entry.file(...to)) };
+    return;
+  }
+  const reader = entry.createReader();
+  for (let batch; (batch = await new Promise((...to) => reader.readEntries(...to))).length; ) {
+    for (const child of batch) yield* filesUnder(child);
+  }
+}
+
+const chosenFile = (file) => ({ name: file.webkitRelativePath || file.name, open: () => file });
+
+async function send({ name, open }) {
+  try {
+    const body = await open();
+    if (body.size > setup.upload_limit) {
+      throw new Error(`The file is larger than ${setup.upload_limit / 2 ** 30} GB.`);
+    }
+    const headers = { "X-File-Name": encodeURIComponent(name.toWellFormed()) };
+    return await (await request("/films", { method: "POST", headers, body })).json();
+  } catch (error) {
+    return [{ file: name, outcome: "turned away", reason: error.message }];
+  }
+}
+
+function report(arrivals) {
+  const count = (outcome) => arrivals.filter((arrival) => arrival.outcome === outcome).length;
+  const summary = `${count("stored")} added${count("duplicate") ? `, ${count("duplicate")} already here` : ""}.`;
+  const turnedAway = arrivals.filter((arrival) => !arrival.study);
+  if (!turnedAway.length) return toast(summary);
+  const rows = turnedAway.map(({ file, reason }) => h("p", {}, h("b", {}, file), h("br"), reason));
+  sheet(`${turnedAway.length} turned away`, [h("p", { class: "hint" }, summary), rows]);
+}
+
+/** `onArrival(uid, isAlone)` hears of each file that is now in the store. */
+export function acceptUploads(onArrival) {
+  async function upload(files, sender = send) {
+    files = files.filter(({ name }) => !isClutter(name));
+    files.sort((a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }));
+    importing.total += files.length;
+    const arrivals = [];
+    for (const file of files) {
+      showProgress();
+      const fresh = await sender(file);
+      arrivals.push(...fresh);
+      importing.done++;
+      const stored = fresh.find((arrival) => arrival.study);
+      if (stored) onArrival(stored.study, files.length === 1 && fresh.length === 1);
+    }
+    if (importing.done === importing.total) importing = { done: 0, total: 0 };
+    showProgress();
+    report(arrivals);
+  }
+
+  for (const [button, input] of [["#add-files", "#file-input"], ["#add-folder", "#folder-input"]]) {
+    $(button).onclick = () => $(input).click();
+    $(input).onchange = ({ target }) => {
+      upload([...target.files].map(chosenFile));
+      target.value = "";
+    };
+  }
+  $("#try-example").onclick = () =>
+    upload([{ name: "example" }], () =>
+      request("/examples", { method: "POST" }).then(
+        (reply) => reply.json(),
+        (error) => [{ file: "The example", reason: error.message }],
+      ),
+    );
+
+  const holdsFiles = (event) => event.dataTransfer.types.includes("Files");
+  room.ondragover = (event) => {
+    if (!holdsFiles(event)) return;
+    event.preventDefault();
+    room.classList.add("dropping");
+  };
+  room.ondragleave = () => room.classList.remove("dropping");
+  room.ondrop = async (event) => {
+    if (!holdsFiles(event)) return;
+    event.preventDefault();
+    room.classList.remove("dropping");
+    // The browser empties the drop once this handler first waits.
+    const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
+    const entries = items.map((item) => item.webkitGetAsEntry() ?? item.getAsFile());
+    const files = [];
+    for (const entry of entries) {
+      if (entry instanceof File) files.push(chosenFile(entry));
+      else files.push(...(await Array.fromAsync(filesUnder(entry))));
+    }
+    upload(files);
+  };
+}

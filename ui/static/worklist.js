@@ -1,0 +1,123 @@
+// The list of studies, and which one comes next.
+
+import { post } from "./api.js";
+import { unsavedDocuments } from "./document.js";
+import { $, fill, h } from "./dom.js";
+import { dicomDate, joined } from "./format.js";
+
+const STATUS = {
+  queued: "Drafting",
+  drafted: "Drafted",
+  refused: "No draft",
+  failed: "Failed",
+  editing: "In progress",
+  signed: "Signed",
+};
+const PRIORITY = { critical: "Critical?", acute: "Acute?" };
+
+export class Worklist {
+  listing = { studies: [], counts: {}, page: 0, pages: 1, total: 0 };
+  page = 0;
+  current = null;
+  opened = new Set();
+  asked = 0;
+
+  constructor({ onOpen, onUpdate }) {
+    Object.assign(this, { onOpen, onUpdate });
+    $("#search").oninput = $("#filter").onchange = () => this.turnTo(0);
+    $("#search").addEventListener("keydown", ({ key }) => key === "Enter" && this.openFirst());
+    $("#page-back").onclick = () => this.turnTo(this.page - 1);
+    $("#page-on").onclick = () => this.turnTo(this.page + 1);
+  }
+
+  turnTo(page) {
+    this.page = page;
+    return this.refresh();
+  }
+
+  async openFirst() {
+    await this.refresh();
+    $("#search").blur();
+    if (this.listing.studies.length) this.onOpen(this.listing.studies[0].study);
+  }
+
+  /** Resolves when the newest request, which may be a later one, has been drawn. */
+  async refresh() {
+    const turn = ++this.asked;
+    const query = { show: $("#filter").value, search: $("#search").value, page: this.page };
+    this.newest = post("/worklist", query).then((listing) => {
+      if (turn !== this.asked) return this.newest;
+      Object.assign(this, { listing, page: listing.page });
+      this.draw();
+      this.onUpdate(listing);
+    });
+    await this.newest;
+  }
+
+  mark(uid) {
+    this.current = uid;
+    this.opened.add(uid);
+    this.draw();
+    $('#studies [aria-current="true"]')?.scrollIntoView({ block: "nearest" });
+  }
+
+  draw() {
+    const unsaved = unsavedDocuments().filter((one) => one.conflict || one.problem);
+    const troubled = unsaved.map((one) => one.uid);
+    const state = JSON.stringify([this.listing, this.current, troubled]);
+    if (state === this.drawn) return;
+    this.drawn = state;
+
+    const { studies, total, page, pages } = this.listing;
+    // A study with unsaved text stays in sight, whatever the filter.
+    const listed = studies.filter((study) => !troubled.includes(study.study));
+    const rows = [...unsaved.map((one) => this.row(one.study, true)), ...listed.map((s) => this.row(s))];
+    fill($("#studies"), rows.length ? rows : h("li", { class: "hint" }, "No studies here."));
+    fill($("#total"), `${total.toLocaleString()} ${total === 1 ? "study" : "studies"}`);
+    fill($("#page"), `${page + 1} / ${pages}`);
+    $("#page-back").disabled = page === 0;
+    $("#page-on").disabled = page + 1 === pages;
+  }
+
+  row(study, unsaved = false) {
+    const flag = unsaved ? "Not saved" : PRIORITY[study.priority];
+    const button = h(
+      "button",
+      {
+        "data-study": study.study,
+        "data-status": study.status,
+        "aria-current": study.study === this.current,
+        onclick: () => this.onOpen(study.study),
+      },
+      h("b", {}, study.name),
+      h("mark", { class: unsaved ? "critical" : study.priority }, flag),
+      h("span", {}, joined(study.patient_id, dicomDate(study.study_date))),
+      h("span", { class: "status" }, STATUS[study.status]),
+      h("span", { class: "summary" }, study.summary),
+    );
+    return h("li", {}, button);
+  }
+
+  /** The most pressing unsigned study, passing over those that the reader opened and left. */
+  get next() {
+    const waiting = this.listing.studies.filter(
+      ({ study, status }) => status !== "signed" && study !== this.current,
+    );
+    return (waiting.find(({ study }) => !this.opened.has(study)) ?? waiting[0])?.study;
+  }
+
+  neighbour(step) {
+    const { studies } = this.listing;
+    const at = studies.findIndex(({ study }) => study === this.current);
+    return studies[at < 0 ? 0 : at + step]?.study;
+  }
+
+  async step(step) {
+    let uid = this.neighbour(step);
+    if (!uid && this.page + step >= 0 && this.page + step < this.listing.pages) {
+      await this.turnTo(this.page + step);
+      uid = this.listing.studies.at(step > 0 ? 0 : -1)?.study;
+    }
+    if (uid) await this.onOpen(uid);
+  }
+}
