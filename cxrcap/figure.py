@@ -41,6 +41,7 @@ def save_figure(film: Radiograph, draft: Draft, path: Path) -> None:
         (f"{textwrap.shorten(label_of(c.name), 34)}\n{c.call}, {c.probability:.0%}", c.heat_map)
         for c in shown
     ]
+    words: list[tuple[str, HeatMap | None]]
     words = [(w.text + ("" if w.source == "sat" else " *"), w.attention) for w in draft.words]
 
     aspect = film.levels.shape[0] / film.levels.shape[1]

@@ -37,7 +37,7 @@ def test_draft_gives_a_line_a_file_and_stores_nothing(folder, home, capsys):
     drafted, refused, failed = records(capsys)
     assert [one["status"] for one in (drafted, refused, failed)] == ["drafted", "refused", "failed"]
     assert refused["reason"].startswith("This is a CT")
-    assert "findings" not in refused | failed
+    assert [refused["findings"], failed["findings"]] == [None, None]
     assert {concept["name"] for concept in drafted["concepts"]} > set(SCORED)
     assert all(0 <= x <= 1 for one in drafted["concepts"] + drafted["words"] for x in one["peak"])
     assert "Patient001" not in json.dumps(drafted)
@@ -79,3 +79,11 @@ def test_list_does_not_load_torch():
         "import sys; sys.modules['torch'] = None; from cxrcap.__main__ import main; main(['list'])"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=os.environ).returncode == 0
+
+
+def test_the_python_example_in_the_manual(tmp_path, monkeypatch, capsys):
+    manual = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8")
+    (tmp_path / "chest.dcm").write_bytes(dicom_bytes())
+    monkeypatch.chdir(tmp_path)
+    exec(manual.split("```python")[1].split("```")[0], {})
+    assert "left pleural effusion" in capsys.readouterr().out.lower()

@@ -105,7 +105,7 @@ def labeller_agreement(coded: Sequence[Study]) -> float:
     return float(f1(truth, stated, axis=None))
 
 
-def _interval(samples: Sequence[float]) -> list[float]:
+def _interval(samples: Sequence[Any]) -> list[float]:
     return [float(edge) for edge in np.nanpercentile(samples, [2.5, 97.5])]
 
 

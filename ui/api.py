@@ -93,7 +93,7 @@ async def upload(
 ) -> list[dict[str, Any]]:
     """The body is the file. It bypasses Gradio's cache, which keeps and serves what it is given."""
     check_file_size(content_length, intake.MAX_ZIP_BYTES)
-    with tempfile.SpooledTemporaryFile(32 * 2**20, dir=room.store.home) as stream:
+    with tempfile.SpooledTemporaryFile(32 * 2**20, dir=str(room.store.home)) as stream:
         async for chunk in request.stream():
             check_file_size(stream.tell() + len(chunk), intake.MAX_ZIP_BYTES)
             stream.write(chunk)

@@ -6,15 +6,19 @@ from pathlib import Path
 
 from ..draft import NOTICE
 from ..engine import Engine
-from ..errors import CxrcapError, FilmError
-from ..imaging.read import read_film, walk
+from ..errors import FilmError
+from ..imaging.read import read_film
 from ..settings import Settings
-from .output import progress, say
+from .console import files_in, progress, say
+
+_NO_DRAFT: dict[str, object] = {
+    **dict.fromkeys(("findings", "impression", "abnormal")),
+    **{name: [] for name in ("warnings", "unchecked", "concepts")},
+}
 
 
 def run(options: Namespace, settings: Settings) -> int:
-    if not (files := list(walk(options.paths))):
-        raise CxrcapError("There are no files in the folders given.")
+    files = files_in(options.paths)
     if options.figures:
         options.figures.mkdir(parents=True, exist_ok=True)
     engine = Engine.load(options.model or settings.model)
@@ -27,7 +31,7 @@ def run(options: Namespace, settings: Settings) -> int:
             draft = engine.draft(film)
         except FilmError as error:
             missed += 1
-            record |= {"status": error.status, "reason": str(error), "warnings": []}
+            record |= {"status": error.status, "reason": str(error)} | _NO_DRAFT
             lines = [f"No draft ({error.status}): {error}"]
         else:
             record |= draft.to_json(options.explain)

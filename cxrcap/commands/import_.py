@@ -5,19 +5,16 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from ..engine import Engine
-from ..errors import CxrcapError
-from ..imaging.read import walk
 from ..settings import Settings
 from ..store.database import Store
 from ..store.intake import import_path
 from ..store.queue import draft_next, waiting
 from ..store.worklist import describe_study
-from .output import progress, say
+from .console import files_in, progress, say
 
 
 def run(options: Namespace, settings: Settings) -> int:
-    if not (files := list(walk(options.paths))):
-        raise CxrcapError("There are no files in the folders given.")
+    files = files_in(options.paths)
     engine, store = Engine.load(options.model or settings.model), Store(settings.home)
     arrivals = [
         arrival
@@ -27,6 +24,7 @@ def run(options: Namespace, settings: Settings) -> int:
     for _ in progress(iter(lambda: draft_next(store, engine), False), waiting(store), "Drafting"):
         pass
 
+    missed = False
     for arrival in arrivals:
         record = asdict(arrival) | {"status": None}
         if arrival.study:
@@ -34,7 +32,8 @@ def run(options: Namespace, settings: Settings) -> int:
             record["status"] = study["status"]
             if study["status"] in ("refused", "failed"):
                 record["reason"] = study["summary"]
+        missed |= record["status"] in (None, "failed")
         outcome = ", ".join(filter(None, [record["outcome"], record["status"]]))
         line = f"{arrival.file}: {outcome}. {record['reason'] or ''}".rstrip()
         say(json.dumps(record) if options.json else line)
-    return 0 if all(arrival.study for arrival in arrivals) else 1
+    return int(missed)

@@ -6,7 +6,7 @@ from argparse import Namespace
 from ..settings import Settings
 from ..store.database import Store
 from ..store.worklist import all_studies
-from .output import say
+from .console import say
 
 _LINE = "{study:.8}  {status:8} {priority:8} {study_date:8}  {name:28} {patient_id:12} {summary}"
 

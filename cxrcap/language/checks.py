@@ -74,7 +74,7 @@ def _side_name(sides: set[str]) -> str:
 
 
 def _contradictions(body: str) -> Iterator[str]:
-    affirmed, seen = _affirmed(body), set()
+    affirmed, seen = _affirmed(body), set[str]()
     for sentence in split_sentences(body):
         if "other" in sentence.split():
             continue

@@ -73,7 +73,7 @@ def join_words(words: Sequence[str]) -> str:
 def display_words(sentence: str) -> list[tuple[int, str, str]]:
     """Each word's position in `to_words`, its printed form, and the punctuation after it."""
     words = to_words(sentence)
-    shown = []
+    shown: list[tuple[int, str, str]] = []
     for position, (word, following) in enumerate(pairwise(words)):
         if word in PUNCTUATION:
             continue

@@ -41,7 +41,8 @@ def best_sentence(
             for log_probability, index in zip(values, indices, strict=True)
             if length == 0 or log_probability > _LOWEST_LOG_PROBABILITY
         ]
-        grown, parents, tokens = [], [], []
+        grown: list[tuple[list[str], float]] = []
+        parents, tokens = [], []
         for total, parent, token in sorted(candidates, reverse=True):
             # A beam this far behind is taken to be beaten, though the bonus could still lift it.
             if len(grown) == width or total + 6 * word_bonus < best_total:

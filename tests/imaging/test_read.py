@@ -102,7 +102,8 @@ def test_a_damaged_file_gives_a_film_or_a_reason(whole, damage, cut):
 
 
 def test_identity_is_read_but_stays_out_of_logs(caplog):
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         content = dicom_bytes(PatientName="Secret^Name", PatientID="Secret" * 20)
     caplog.clear()
     with caplog.at_level(logging.DEBUG):

@@ -156,3 +156,15 @@ def test_macros_the_normal_template_and_help(new_study, read):
     page.keyboard.press("Escape")
     page.keyboard.press("?")
     expect(page.locator("dialog")).to_contain_text("Sign and next")
+
+
+@pytest.mark.parametrize("section", ["indication", "findings"])
+def test_a_late_draft_fills_an_empty_report_and_never_replaces_text(new_study, read, section):
+    study = {"number": 700, "StudyInstanceUID": f"1.700.{len(section)}"}
+    page = read(new_study(**study, ViewPosition="LL"))
+    page.fill(f'[data-section="{section}"]', "Typed first.")
+    saved(page)
+    new_study(**study)
+    expect(page.locator(".word").first).to_be_visible()
+    expect(page.locator(f'[data-section="{section}"]')).to_have_value("Typed first.")
+    assert bool(page.input_value(IMPRESSION)) == (section == "indication")

@@ -25,6 +25,7 @@ export async function openDocument(uid) {
   const study = await get(`/studies/${uid}${held && draftId ? `?draft=${draftId}` : ""}`);
   if (documents.has(uid)) documents.get(uid).take(study);
   else documents.set(uid, new ReportDocument(study));
+  if (study.revisions[0]?.draft_id === null) documents.get(uid).adoptLateDraft();
   return documents.get(uid);
 }
 
@@ -85,8 +86,17 @@ class ReportDocument {
   /** Films and the first draft can arrive while the study is open. Others' edits wait for a save. */
   async lookForFilms() {
     const study = await get(`/studies/${this.uid}`);
-    if (JSON.stringify([study.films, study.prior]) === JSON.stringify([this.study.films, this.study.prior])) return;
-    if (study.revision === this.base || !this.dirty) this.take(study);
+    const filmsOf = ({ films, prior }) => JSON.stringify([films, prior?.study]);
+    if (filmsOf(study) === filmsOf(this.study)) return;
+    const hadDraft = this.draft;
+    this.take(study);
+    if (!hadDraft) this.adoptLateDraft();
+  }
+
+  /** For a reader who began on the other sections before the draft was ready. */
+  adoptLateDraft() {
+    if (!this.draft || this.signed || DRAFTED_SECTIONS.some((name) => this.sections[name])) return;
+    this.change({ findings: this.draft.findings, impression: this.draft.impression });
   }
 
   change(sections) {

@@ -34,11 +34,10 @@ export function showText(report) {
   DRAFTED_SECTIONS.forEach(drawDifferences);
 }
 
+/** The copy has no focus either, so dictation cannot run on into the next patient's report. */
 export function freshCopy(field) {
-  const hadFocus = field === document.activeElement;
   const copy = Object.assign(field.cloneNode(), { value: "" });
   field.replaceWith(copy);
-  if (hadFocus) copy.focus();
   return copy;
 }
 

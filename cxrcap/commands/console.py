@@ -1,4 +1,4 @@
-"""Printing text that came from files."""
+"""What the commands share: their files, lines and progress bars."""
 
 import sys
 from collections.abc import Iterable
@@ -6,7 +6,16 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
+from ..errors import CxrcapError
+from ..imaging.read import walk
+
 Item = TypeVar("Item")
+
+
+def files_in(paths: Iterable[str]) -> list[str]:
+    if files := list(walk(paths)):
+        return files
+    raise CxrcapError("There are no files in the folders given.")
 
 
 def say(line: str) -> None:
