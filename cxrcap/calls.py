@@ -6,7 +6,7 @@ from .language.findings import ABNORMAL, DETAILS, SCORED, Call, detail_kinds
 from .language.labeller import Mention
 from .models.checkpoint import ModelSettings
 
-UNCERTAIN_SHARE = 0.7  # of the threshold for present
+UNCERTAIN_SHARE = 0.8  # of the threshold for present
 OTHER_UNCERTAIN_FROM = 0.3
 
 

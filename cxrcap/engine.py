@@ -35,7 +35,9 @@ class Engine:
 
     def __init__(self, model: Model, device: torch.device) -> None:
         self.model, self.device = model, device
-        self._writer = Writer(model.sat, model.gpt, Vocabulary(model.settings.tokens))
+        self._writer = Writer(
+            model.sat, model.gpt, model.phrases, Vocabulary(model.settings.tokens)
+        )
         self._turn = threading.Lock()
 
     @classmethod

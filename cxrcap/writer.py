@@ -23,14 +23,14 @@ from .language.vocabulary import (
     words_of,
 )
 from .models.gpt import Gpt
+from .models.phrases import Phrases
 from .models.sat import HEAD_LENGTH, ShowAttendTell
-from .models.search import best_sentence
+from .models.search import Bonus, best_sentence
 
 SAT_BEAMS = 6
 GPT_BEAMS = 4
-# Chosen on val. Without them beam search favours the tersest sentences and stops early.
-WORD_BONUS = 0.3
-MIN_WORDS = 28
+WORD_BONUS = 0.3  # without it a finding gets the tersest fragment
+MIN_WORDS = 36  # chosen on val; left alone, GPT turns to the Impression early
 MAX_SENTENCES = 6
 
 _NO_FINDING = "no definite finding"
@@ -62,8 +62,10 @@ def encode_sentences(sentences: Sequence[str], vocabulary: Vocabulary) -> Tensor
 
 
 class Writer:
-    def __init__(self, sat: ShowAttendTell, gpt: Gpt, vocabulary: Vocabulary) -> None:
-        self.sat, self.gpt, self.vocabulary = sat, gpt, vocabulary
+    def __init__(
+        self, sat: ShowAttendTell, gpt: Gpt, phrases: Phrases, vocabulary: Vocabulary
+    ) -> None:
+        self.sat, self.gpt, self.phrases, self.vocabulary = sat, gpt, phrases, vocabulary
 
     def write(
         self, features: Tensor, calls: Mapping[str, Mention], probably_abnormal: bool
@@ -107,11 +109,13 @@ class Writer:
     ) -> list[Sentence]:
         """A sentence for each finding, or the first sentence of a report with none."""
         if not present:
-            text = self._sat_sentence(features, [OPENING], rules.routine_rule(absent, []))
+            rule = rules.routine_rule(absent, [])
+            text = self._sat_sentence(features, [OPENING], rule, self.phrases.bonus)
             return [Sentence(text, "findings", "sat")] if text else []
         summary = []
         for mention in present:
-            text = self._sat_sentence(features, head_of([mention]), rules.finding_rule(mention))
+            rule = rules.finding_rule(mention)
+            text = self._sat_sentence(features, head_of([mention]), rule, lambda _: WORD_BONUS)
             fallback = rules.fixed_sentence(mention)
             summary.append(Sentence(text or fallback, "findings", "sat" if text else "fixed"))
         return summary
@@ -126,6 +130,7 @@ class Writer:
             text = self._gpt_sentence(
                 prompt + words_of(texts[len(summary) :]),
                 rules.routine_rule(absent, texts),
+                self.phrases.bonus,
                 may_stop=len(words_of(texts)) >= MIN_WORDS,
             )
             if text is None:
@@ -133,14 +138,20 @@ class Writer:
             findings.append(Sentence(text, "findings", "gpt"))
         return findings
 
-    def _sat_sentence(self, features: Tensor, head: list[str], rule: rules.Rule) -> str | None:
+    def _sat_sentence(
+        self, features: Tensor, head: list[str], rule: rules.Rule, bonus: Bonus | None = None
+    ) -> str | None:
         start = self.sat.start(features, encode_heads([head], self.vocabulary).to(features.device))
-        return best_sentence(*start, self.vocabulary, rule, SAT_BEAMS, WORD_BONUS)
+        return best_sentence(*start, self.vocabulary, rule, SAT_BEAMS, bonus)
 
     def _gpt_sentence(
-        self, prompt: list[str], rule: rules.Rule, may_stop: bool = False
+        self,
+        prompt: list[str],
+        rule: rules.Rule,
+        bonus: Bonus | None = None,
+        may_stop: bool = False,
     ) -> str | None:
         scores, advance = self.gpt.start(self.vocabulary.encode(prompt))
         if may_stop and self.vocabulary.tokens[int(scores.argmax())] == IMPRESSION:
             return None
-        return best_sentence(scores, advance, self.vocabulary, rule, GPT_BEAMS, WORD_BONUS)
+        return best_sentence(scores, advance, self.vocabulary, rule, GPT_BEAMS, bonus)

@@ -25,6 +25,7 @@ from cxrcap.language.vocabulary import (
 )
 from cxrcap.models.gpt import CONTEXT_LENGTH, Gpt
 from cxrcap.models.heads import AutoregressiveHeads
+from cxrcap.models.phrases import LENGTHS, Phrases
 from cxrcap.models.sat import SatConfig, ShowAttendTell
 from cxrcap.writer import encode_heads, encode_sentences, sat_head
 
@@ -57,6 +58,23 @@ def build_vocabulary(reports: Sequence[Versions]) -> Vocabulary:
     words = {word for word, count in counts.items() if count >= MIN_WORD_COUNT}
     words.update(words_of(fixed_sentence(Mention(name)) for name in SCORED))
     return Vocabulary([*MARKERS, *sorted(words)])
+
+
+def count_phrases(reports: Sequence[Versions], vocabulary: Vocabulary) -> Phrases:
+    """The share of reports that hold each run of words, for runs that several do."""
+    counts: Counter[tuple[int, ...]] = Counter()
+    for report, *_ in reports:
+        routine = report.rest if report.head else report.summary + report.rest
+        sentences = [tuple(vocabulary.encode([".", *words_of([text])])) for text in routine]
+        counts.update(
+            {s[i : i + n] for s in sentences for n in LENGTHS for i in range(len(s) - n + 1)}
+        )
+    usual = sorted(run for run, count in counts.items() if count >= MIN_WORD_COUNT)
+    phrases = Phrases(len(usual))
+    for row, run in enumerate(usual):
+        phrases.runs[row, : len(run)] = torch.tensor(run)
+        phrases.shares[row] = counts[run] / len(reports)
+    return phrases
 
 
 def _batches(examples: list[tuple[int, Example]], size: int, seed: int) -> list[list[Example]]:

@@ -1,11 +1,11 @@
 """Build the retrieval archive on the training films; calibrate and choose thresholds on val."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
 from cxrcap.calls import likeliest_detail
@@ -14,10 +14,15 @@ from cxrcap.models.checkpoint import ModelSettings
 from cxrcap.models.ensemble import EMBEDDING_SIZE, ConceptEnsemble
 from cxrcap.models.heads import AutoregressiveHeads
 
+from .scores import aurocs
+
 RELIABLE_AUROC = 0.75
 RELIABLE_CASES = 10
 DETAIL_PRECISION = 0.8
+DETAIL_CALLS = 20
 LOWEST_THRESHOLD = 0.12
+_POOR_FACTOR = 1.5
+_F1_TOLERANCE = 0.015
 
 
 @torch.no_grad()
@@ -44,21 +49,18 @@ def calibrate(
     ensemble.blend[abnormal] = _fit_blend(opinions[:, abnormal], labels[:, abnormal])
     probabilities = ensemble(features.float())
 
+    found, coded = probabilities[:, scored], labels[:, scored]
+    measured = (coded.sum(dim=0) >= RELIABLE_CASES).numpy()
+    good = aurocs(coded.bool().numpy(), found.double().numpy()) >= RELIABLE_AUROC
     base_rates = ensemble.archive_labels[:, scored].float().mean(dim=0)
-    thresholds = _thresholds(probabilities[:, scored], labels[:, scored], base_rates)
+    thresholds = _thresholds(found, coded, base_rates, poor=torch.tensor(measured & ~good))
     present_from = dict(zip(SCORED, (round(t, 3) for t in thresholds.tolist()), strict=True))
     return ModelSettings(
         concepts=list(concepts),
         archive_size=len(ensemble.archive),
         present_from=present_from,
         detail_from=_detail_thresholds(probabilities, labels, concepts, present_from),
-        reliable=[
-            name
-            for index, name in enumerate(concepts)
-            if name in SCORED
-            and RELIABLE_CASES <= labels[:, index].sum() < len(labels)
-            and roc_auc_score(labels[:, index], probabilities[:, index]) >= RELIABLE_AUROC
-        ],
+        reliable=list(compress(SCORED, measured & good)),
     )
 
 
@@ -69,16 +71,22 @@ def _fit_blend(opinions: Tensor, labels: Tensor) -> Tensor:
     return torch.tensor([*fitted.coef_[0], *fitted.intercept_], dtype=torch.float32)
 
 
-def _thresholds(probabilities: Tensor, labels: Tensor, base_rates: Tensor) -> Tensor:
-    """One level, lowered for rarer findings, at the best macro F1."""
+def _thresholds(probabilities: Tensor, labels: Tensor, base_rates: Tensor, poor: Tensor) -> Tensor:
+    """One level, at the best macro F1: lowered for rare findings, raised for `poor` ones."""
     rarity = (base_rates.clamp_min(1e-3) / base_rates.mean().clamp_min(1e-3)).clamp_max(1).sqrt()
-    options = [(level * rarity).clamp_min(LOWEST_THRESHOLD) for level in np.arange(0.12, 0.5, 0.01)]
+    # F1 hardly minds calling a common, poorly detected finding on half of all films. Readers do.
+    factors = rarity * torch.where(poor, _POOR_FACTOR, 1.0)
+    options = [
+        (level * factors).clamp_min(LOWEST_THRESHOLD) for level in np.arange(0.12, 0.5, 0.01)
+    ]
     scores = []
     for thresholds in options:
         calls = probabilities >= thresholds
         scores.append((2 * (calls * labels).sum(0) / (calls + labels).sum(0).clamp_min(1)).mean())
     # Smoothed, so that one lucky case does not pick the level.
-    return options[int(np.convolve(scores, np.ones(5), mode="same").argmax())]
+    smooth = np.convolve(scores, np.ones(5) / 5, mode="same")
+    # Of levels that val cannot tell apart, the highest states the fewest false findings.
+    return options[np.flatnonzero(smooth >= smooth.max() - _F1_TOLERANCE)[-1]]
 
 
 def detail_outcomes(
@@ -109,6 +117,6 @@ def _detail_thresholds(
         right = 0
         for count, (confidence, is_right) in enumerate(outcomes, start=1):
             right += is_right
-            if count >= RELIABLE_CASES and is_right and right / count >= DETAIL_PRECISION:
+            if count >= DETAIL_CALLS and is_right and right / count >= DETAIL_PRECISION:
                 thresholds[kind] = round(confidence, 3)
     return thresholds

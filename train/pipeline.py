@@ -11,7 +11,7 @@ from cxrcap.engine import best_device
 from cxrcap.language.findings import SCORED
 from cxrcap.models.checkpoint import Model, save_model
 
-from .decoders import build_vocabulary, prepare_versions, train_gpt, train_sat
+from .decoders import build_vocabulary, count_phrases, prepare_versions, train_gpt, train_sat
 from .encoder import train_encoder
 from .ensemble import build_ensemble, calibrate
 from .features import encode
@@ -90,8 +90,9 @@ def train_all(
 
     reports = [prepare_versions(study) for study in training]
     vocabulary = build_vocabulary(reports)
-    settings.tokens = vocabulary.tokens
+    phrases = count_phrases(reports, vocabulary)
+    settings.tokens, settings.phrase_count = vocabulary.tokens, len(phrases.shares)
     sat = train_sat(reports, features, heads, concepts, vocabulary, work, device, epochs)
     gpt = train_gpt(reports, vocabulary, work, device, epochs)
-    save_model(Model(settings, encoder, gate, ensemble, sat, gpt), out)
+    save_model(Model(settings, encoder, gate, ensemble, sat, gpt, phrases), out)
     print(f"The model is in {out}. Delete {work} once you no longer need to resume.")

@@ -21,6 +21,7 @@ _FUNCTION_WORDS = frozenset(
     ["a", "an", "and", "are", "in", "is", "no", "of", "or", "the", "there", ",", "."]
 )
 _DANGLING = re.compile(r"(?:\b(?:an?|and|are|in|is|no|of|or|the|with|without|within)|[,;:])$")
+_MISCOUNTED = re.compile(r"there is no [a-z ]*(?:ings|ties|sions|tures|areas)\b")
 _DETAIL_WORDING = {
     "apex": "apical",
     "base": "basilar",
@@ -37,8 +38,8 @@ class Rule:
     is_met_by: Callable[[str], bool]
 
     def allows(self, sentence: str) -> bool:
-        complete = not _DANGLING.search(sentence)
-        return complete and self.may_begin(sentence) and self.is_met_by(sentence)
+        whole = not _DANGLING.search(sentence) and not _MISCOUNTED.match(sentence)
+        return whole and self.may_begin(sentence) and self.is_met_by(sentence)
 
 
 def _content_words(sentence: str) -> list[str]:

@@ -16,6 +16,7 @@ from .encoder import Encoder
 from .ensemble import ConceptEnsemble
 from .gate import Gate
 from .gpt import Gpt
+from .phrases import Phrases
 from .sat import SatConfig, ShowAttendTell
 
 FORMAT = 1
@@ -30,6 +31,7 @@ class ModelSettings:
     detail_from: dict[str, float]  # the confidence from which each kind of detail is written
     reliable: list[str]  # findings detected well enough on val for a denial to count as checked
     tokens: list[str] = field(default_factory=list)
+    phrase_count: int = 0
     format: int = FORMAT
 
 
@@ -41,6 +43,7 @@ class Model:
     ensemble: ConceptEnsemble
     sat: ShowAttendTell
     gpt: Gpt
+    phrases: Phrases
     version: str = ""  # a digest of the files, once loaded
 
     def networks(self) -> dict[str, nn.Module]:
@@ -77,6 +80,7 @@ def load_model(folder: str | os.PathLike[str], device: torch.device) -> Model:
                 ConceptEnsemble(len(settings.concepts), settings.archive_size),
                 ShowAttendTell(SatConfig(len(settings.tokens))),
                 Gpt(len(settings.tokens)),
+                Phrases(settings.phrase_count),
             )
         digest = hashlib.sha256(json.dumps(stored, sort_keys=True).encode())
         for name, network in model.networks().items():

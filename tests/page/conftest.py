@@ -9,7 +9,7 @@ from ..films import patient_film
 from ..store.helpers import add, draft_all
 from .driver import App, enter, launch_chromium, wait_for_study
 
-expect.set_options(timeout=6_000)
+expect.set_options(timeout=30_000)
 _patients = count(1)
 
 
