@@ -29,7 +29,7 @@ def main() -> None:
     nih = [row for _, row in read_table(data / "nih" / "images.csv", []) if row["split"] == "val"]
     paths = {
         "Open-I val frontals": [study.frontal for study in val if study.frontal],
-        "NIH val, 256 px": [data / row["image"] for row in nih if row["pixels"] == "256"],
+        "NIH val, 256 px": [data / "nih" / row["image"] for row in nih if row["pixels"] == "256"],
         "Open-I val laterals": [study.lateral for study in val if study.lateral],
         "head, abdomen and CT images kept back": sorted((data / "not_chest").iterdir())[::4],
     }

@@ -108,7 +108,7 @@ def train_encoder(
     epochs: int | None = None,
 ) -> tuple[Encoder, AutoregressiveHeads]:
     """Most films at a small size first, which is three times as fast, then the full size."""
-    model = _Classifier(films, concepts).to(device, memory_format=torch.channels_last)
+    model = _Classifier(films, concepts).to(device).to(memory_format=torch.channels_last)
     fit(
         model,
         _schedule(films, epochs or COARSE_EPOCHS, others_per_report=3.4, fine=False, size=24),

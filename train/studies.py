@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from cxrcap.errors import CxrcapError
@@ -32,12 +33,16 @@ def read_table(path: Path, columns: Sequence[str]) -> Iterator[tuple[int, dict[s
     """Each row that holds anything, with its line number."""
     try:
         with path.open(newline="", encoding="utf-8-sig") as stream:
-            reader = csv.reader(stream)
+            # Spreadsheets in much of Europe separate cells with semicolons.
+            first_line = stream.readline()
+            reader = csv.reader(
+                chain([first_line], stream), delimiter=max(",;\t", key=first_line.count)
+            )
             header = [name.strip().lower() for name in next(reader, [])]
             if missing := [column for column in columns if column not in header]:
                 raise DataError(
                     f"{path} line 1: no column {', '.join(missing)}. "
-                    "The first line must be a comma-separated header."
+                    "The first line must be the header."
                 )
             for cells in reader:
                 if any(cell.strip() for cell in cells):

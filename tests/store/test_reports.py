@@ -2,6 +2,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from io import BytesIO
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -16,6 +17,7 @@ from cxrcap.store import drafts, macros, outcomes, reports
 from cxrcap.store.database import DATABASE_NAME, Store, StoreError
 from cxrcap.store.schema import Row
 from cxrcap.store.studies import open_study
+from cxrcap.store.worklist import all_studies
 
 from ..films import chest, dicom_bytes, patient_film
 from .helpers import add, draft_all, edit_of, sign
@@ -141,3 +143,18 @@ def test_a_store_from_a_newer_release_is_refused(store):
     with pytest.raises(StoreError, match="newer"):
         Store(store.home)
     assert sql(store, "SELECT * FROM alembic_version") == [("9999",)]
+
+
+@pytest.mark.parametrize("dump", sorted(Path(__file__).parent.glob("fixtures/*.sql")))
+def test_a_store_of_every_released_version_opens_whole(dump, tmp_path):
+    with closing(sqlite3.connect(tmp_path / DATABASE_NAME)) as connection:
+        connection.executescript(dump.read_text(encoding="utf-8"))
+    store = Store(tmp_path)
+    (row,) = all_studies(store)
+    study = open_study(store, row["study"])
+    assert all(words in as_text(study) for words in ("Patient001", "Ward doctor", "Drain placed."))
+    assert study["draft"]["words"][0]["attention"]
+    first, *_ = reports.history(store, row["study"])["revisions"]
+    assert first["sections"]["findings"] == "First thought."
+    assert macros.macros_of(store, "reader")["wires"] == "Sternal wires."
+    assert outcomes.insights(store)[0]["signed"] == 1

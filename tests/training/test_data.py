@@ -45,10 +45,13 @@ def test_a_bad_table_is_named_by_line_and_cause(tmp_path, text, problem):
         read_studies(tmp_path / "t.csv")
 
 
-def test_a_table_from_a_spreadsheet_reads_like_a_clean_one(tmp_path):
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_table_from_a_spreadsheet_reads_like_a_clean_one(tmp_path, separator):
     (tmp_path / "clean.csv").write_text(HEADER + "a,val,,Clear.,,normal\n")
     saved = "\ufeff" + HEADER.title() + "a, Val ,,Clear.,,normal\n,,,,,\n"
-    (tmp_path / "saved.csv").write_text(saved, newline="\r\n", encoding="utf-8")
+    (tmp_path / "saved.csv").write_text(
+        saved.replace(",", separator), newline="\r\n", encoding="utf-8"
+    )
     assert read_studies(tmp_path / "saved.csv") == read_studies(tmp_path / "clean.csv")
 
 
