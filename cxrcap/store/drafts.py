@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 
 from ..draft import Draft, HeatMap, Reading
 from ..errors import NotFoundError
+from ..language.claims import denied_findings
 from ..language.labeller import Mention
 from .database import Store, find_study
 from .schema import Film, StoredDraft, Study
@@ -65,7 +66,13 @@ def find_draft(session: Session, study: Study, draft_id: int | None) -> StoredDr
 
 
 def describe_draft(draft: StoredDraft) -> dict[str, Any]:
-    return draft.content | {"id": draft.id, "film": draft.film.digest, "changes": draft.changes}
+    sentences = "{findings} {impression}".format(**draft.content).removesuffix(".").split(". ")
+    return draft.content | {
+        "id": draft.id,
+        "film": draft.film.digest,
+        "changes": draft.changes,
+        "denials": {f"{sentence}.": sorted(denied_findings(sentence)) for sentence in sentences},
+    }
 
 
 def rewrite(store: Store, engine: Engine, uid: str, changes: Sequence[Mention]) -> dict[str, Any]:

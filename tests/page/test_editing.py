@@ -50,6 +50,17 @@ def test_changing_a_finding_rewrites_the_draft_and_keeps_the_readers_words(new_s
     assert "My own 2.5 cm remark" in page.input_value(FINDINGS)
 
 
+def test_a_rewrite_does_not_bring_back_a_denial_that_the_reader_removed(new_study, read):
+    page = read(new_study())
+    assert "pneumothorax" in page.input_value(FINDINGS)
+    page.fill(FINDINGS, "All my own.")
+    page.click('[data-finding="effusion"]')
+    page.keyboard.press("a")
+    expect(page.locator(FINDINGS)).to_have_value(re.compile("effusion"))
+    assert "pneumothorax" in page.inner_text('[data-draft="findings"]')
+    assert "pneumothorax" not in page.input_value(FINDINGS)
+
+
 def test_merging(new_study, read):
     cases = [
         ("A. B.", "C. B.", "A. B. Mine", "C. B. Mine"),

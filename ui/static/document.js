@@ -228,7 +228,9 @@ class ReportDocument {
   }
 
   mergeDraft(old) {
-    const merge = (name) => [name, mergeDrafts(old[name], this.draft[name], this.sections[name])];
+    const { draft, sections } = this;
+    const denials = { ...old.denials, ...draft.denials };
+    const merge = (name) => [name, mergeDrafts(old[name], draft[name], sections[name], denials)];
     this.change(Object.fromEntries(DRAFTED_SECTIONS.map(merge)));
   }
 }

@@ -29,19 +29,23 @@ const sentences = (text) => pieces(text).map((piece) => piece.trim());
 
 /**
  * Carries a change of draft into the reader's text. A sentence goes only if it is still the old
- * draft's, word for word; one that the reader deleted does not come back.
+ * draft's, word for word. One that the reader struck out does not come back, nor does its denial
+ * in other words: `denials` gives the findings that each drafted sentence denies.
  */
-export function mergeDrafts(oldDraft, newDraft, text) {
+export function mergeDrafts(oldDraft, newDraft, text, denials = {}) {
   if (text.trim() === oldDraft) return newDraft;
   const [old, fresh] = [sentences(oldDraft), sentences(newDraft)];
   const merged = pieces(text).filter(
     (piece) => !old.includes(piece.trim()) || fresh.includes(piece.trim()),
   );
+  const typed = sentences(text);
+  const struck = old.filter((one) => !typed.includes(one)).flatMap((one) => denials[one] ?? []);
+  const isNews = (one) => !old.includes(one) && !denials[one]?.some((name) => struck.includes(name));
   let position = 0;
   for (const sentence of fresh) {
     const found = merged.findIndex((piece) => piece.trim() === sentence);
     if (found >= 0) position = found + 1;
-    else if (!old.includes(sentence)) merged.splice(position++, 0, sentence);
+    else if (isNews(sentence)) merged.splice(position++, 0, sentence);
   }
   return merged
     .map((piece, index) => (/\s$/.test(piece) || index === merged.length - 1 ? piece : `${piece} `))
