@@ -2,14 +2,18 @@
 
 import logging
 import warnings
-from typing import BinaryIO
+from io import BytesIO
+from subprocess import SubprocessError
+from typing import Any
 
 import numpy as np
 import pydicom
+from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.pixels import apply_color_lut, pixel_array
 
 from ..errors import RefusedFilmError, UnreadableFilmError
+from . import isolated
 from .display import render
 from .radiograph import WHITE, Identity, Radiograph, check_pixel_count, to_levels
 
@@ -17,6 +21,12 @@ from .radiograph import WHITE, Identity, Radiograph, check_pixel_count, to_level
 warnings.filterwarnings("ignore", module=r"pydicom\.")
 logging.getLogger("pydicom").setLevel(logging.CRITICAL)
 
+_SAFE_DECODERS = {
+    uid.JPEGBaseline8Bit: "pillow",
+    uid.JPEG2000: "pillow",
+    uid.JPEG2000Lossless: "pillow",
+    uid.RLELossless: "pydicom",
+}
 _LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 
 
@@ -29,7 +39,7 @@ def starts_like_a_data_set(start: bytes) -> bool:
     return start[:2] in (b"\x02\x00", b"\x08\x00", b"\x00\x08")
 
 
-def read_dicom(stream: BinaryIO) -> Radiograph:
+def read_dicom(stream: BytesIO) -> Radiograph:
     dataset = pydicom.dcmread(stream, force=True)
     _check_has_pixels(dataset)
     check_pixel_count(dataset.Rows, dataset.Columns)
@@ -38,8 +48,8 @@ def read_dicom(stream: BinaryIO) -> Radiograph:
         explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
         dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
     try:
-        stored = pixel_array(dataset, index=0)
-    except (RuntimeError, ValueError) as error:
+        stored = _first_frame(dataset, stream)
+    except (RuntimeError, ValueError, SubprocessError) as error:
         syntax = dataset.file_meta.TransferSyntaxUID
         raise UnreadableFilmError(
             f"The pixels ({syntax.name if syntax.keyword else 'unknown encoding'}) are cut short "
@@ -72,6 +82,13 @@ def read_dicom(stream: BinaryIO) -> Radiograph:
             study_uid=_text(dataset, "StudyInstanceUID"),
         ),
     )
+
+
+def _first_frame(dataset: Dataset, stream: BytesIO) -> NDArray[Any]:
+    syntax = dataset.file_meta.TransferSyntaxUID
+    if syntax.is_compressed and syntax not in _SAFE_DECODERS:
+        return isolated.first_frame(stream.getvalue())
+    return pixel_array(dataset, index=0, decoding_plugin=_SAFE_DECODERS.get(syntax, ""))
 
 
 def _check_has_pixels(dataset: Dataset) -> None:

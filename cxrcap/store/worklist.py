@@ -81,7 +81,7 @@ def page_of(
             "total": total,
             "page": page,
             "pages": pages,
-            "counts": dict(counts.tuples().all()),
+            "counts": dict(counts.all()),
         }
 
 

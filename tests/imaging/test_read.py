@@ -1,5 +1,6 @@
 import logging
 import os
+import random
 import struct
 import warnings
 import zlib
@@ -14,7 +15,7 @@ from PIL import Image
 from cxrcap import FilmError, UnreadableFilmError
 from cxrcap.imaging.read import MAX_FILE_BYTES, decode_film, read_film, walk
 
-from ..films import chest, chest_png, dicom_bytes, image_bytes
+from ..films import SAMPLES, chest, chest_png, dicom_bytes, image_bytes
 
 GREY = Image.fromarray(np.rint(chest() * 255).astype(np.uint8))
 
@@ -99,6 +100,19 @@ def test_a_damaged_file_gives_a_film_or_a_reason(whole, damage, cut):
     with suppress(FilmError):
         pixels = decode_film(bytes(content[: len(content) - cut])).pixels
         assert 0 <= pixels.min() <= pixels.max() <= 1
+
+
+@pytest.mark.parametrize("name", ["JPEG-LL.dcm", "693_J2KR.dcm"])
+def test_damaged_compressed_pixels_never_crash_the_process(name):
+    whole, chooser = (SAMPLES / name).read_bytes(), random.Random(0)
+    assert decode_film(whole).pixels.std() > 0
+    codestream = whole.rindex(b"\xe0\x7f\x10\x00") + 32
+    for _ in range(10):
+        content = bytearray(whole)
+        for _ in range(3):
+            content[codestream + chooser.randrange(60)] = chooser.randrange(256)
+        with suppress(UnreadableFilmError):
+            decode_film(bytes(content))
 
 
 def test_identity_is_read_but_stays_out_of_logs(caplog):

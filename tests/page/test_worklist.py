@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cxrcap.store.intake import MAX_ZIP_BYTES
+from ui.examples import example_films
 
 from ..films import patient_film
 from ..store.test_intake import zipped
@@ -102,3 +103,8 @@ def test_the_server_is_private_and_limited(app):
 def test_analytics_and_run_history_are_off(app, new_page):
     config = enter(new_page(), app.url).evaluate("window.gradio_config")
     assert (config["analytics_enabled"], config["run_history"]) == (False, False)
+
+
+def test_an_operators_folder_replaces_the_example(tmp_path):
+    (tmp_path / "ours.dcm").write_bytes(patient_film(1))
+    assert example_films(tmp_path) == [str(tmp_path / "ours.dcm")]
