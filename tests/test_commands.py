@@ -46,9 +46,12 @@ def test_draft_gives_a_line_a_file_and_stores_nothing(folder, home, capsys):
 
 def test_draft_with_figures_and_a_progress_bar(tmp_path, capsys):
     (film := tmp_path / "film.png").write_bytes(chest_png())
-    assert main(["draft", str(film), str(film), "--figures", str(tmp_path / "out")]) == 0
+    assert (
+        main(["draft", str(film), str(film), "--explain", "--figures", str(tmp_path / "out")]) == 0
+    )
     printed = capsys.readouterr()
     assert "Impression: " in printed.out
+    assert "%, hottest at x=0." in printed.out
     assert "not a medical device" in printed.out
     assert "2/2" in printed.err
     assert [Image.open(path).width for path in (tmp_path / "out").iterdir()] == [1300, 1300]

@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from ..draft import NOTICE
+from ..draft import NOTICE, Draft, peak_of
 from ..engine import Engine
 from ..errors import FilmError
 from ..imaging.read import read_film
@@ -37,13 +37,7 @@ def run(options: Namespace, settings: Settings) -> int:
             record |= draft.to_json(options.explain)
             lines = draft.as_lines()
             if options.explain:
-                lines += [
-                    "{name}: {probability:.0%}, hottest at x={peak[0]}, y={peak[1]}".format(
-                        **concept
-                    )
-                    for concept in draft.to_json(explain=True)["concepts"]
-                    if concept["call"] != "absent" and "/" not in concept["name"]
-                ]
+                lines += _peak_lines(draft)
             if options.figures:
                 from ..figure import save_figure
 
@@ -57,6 +51,14 @@ def run(options: Namespace, settings: Settings) -> int:
     if not options.json:
         say(NOTICE)
     return 1 if missed else 0
+
+
+def _peak_lines(draft: Draft) -> list[str]:
+    return [
+        "{}: {:.0%}, hottest at x={}, y={}".format(c.name, c.probability, *peak_of(c.heat_map))
+        for c in draft.concepts
+        if c.call != "absent" and "/" not in c.name
+    ]
 
 
 def _unused(folder: Path, stem: str) -> Path:

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from cxrcap.language.labeller import Mention
 from cxrcap.store import intake
 from cxrcap.store.queue import retry_failed
 from cxrcap.store.studies import film_levels, open_study
@@ -100,3 +101,14 @@ def test_likely_urgent_studies_sort_first(store, engine):
     sick = add(store, chest_png()).study
     draft_all(store, engine)
     assert page_of(store)["studies"][0]["study"] == sick
+
+
+def test_a_suspected_pneumothorax_sorts_above_acute_findings(store, engine, monkeypatch):
+    add(store, patient_film(1))
+    draft_all(store, engine)
+    write, suspicion = engine.write, [Mention("pneumothorax", "uncertain")]
+    monkeypatch.setattr(engine, "write", lambda reading: write(reading, suspicion))
+    add(store, patient_film(2))
+    draft_all(store, engine)
+    order = [(study["patient_id"], study["priority"]) for study in page_of(store)["studies"]]
+    assert order == [("ID002", "critical"), ("ID001", "acute")]
