@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 
 from cxrcap import Engine
+from cxrcap.drafting.screening import admit
 from cxrcap.engine import best_device
 from cxrcap.imaging.read import read_film, walk
 from cxrcap.language.labeller import Mention
-from cxrcap.screening import admit
 
 FASTEST_PEER = "DeiT-small + DistilGPT2"
 PEER_FILMS = {FASTEST_PEER: 12, "CvT2DistilGPT2": 3, "cxrcap, run the plain way": 30}

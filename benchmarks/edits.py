@@ -13,7 +13,7 @@ from cxrcap.store.reports import Communication
 from cxrcap.store.schema import now
 from tests.store.helpers import add, draft_all, sign
 from train.__main__ import main as train
-from train.studies import read_studies
+from train.data.studies import read_studies
 
 
 def main() -> None:

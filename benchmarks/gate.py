@@ -10,12 +10,12 @@ import numpy as np
 import skimage
 
 from cxrcap import Engine, FilmError
+from cxrcap.drafting.screening import MIN_SIDE, WARNINGS
 from cxrcap.imaging.radiograph import WHITE, Radiograph, to_levels
 from cxrcap.imaging.read import read_film
-from cxrcap.screening import MIN_SIDE, WARNINGS
 from tests.films import SAMPLES
-from train.films import nih_films
-from train.studies import read_studies, read_table
+from train.data.films import nih_films
+from train.data.studies import read_studies, read_table
 
 CHANGED_FILMS = 150
 

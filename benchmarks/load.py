@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 
 from cxrcap.imaging.read import walk
-from tests.page.driver import App
+from tests.ui.driver import App
 
 READERS = 8
 SAVE_EVERY_SECONDS = 1.0

@@ -14,8 +14,8 @@ from cxrcap.settings import Settings
 from cxrcap.store.database import Store
 from cxrcap.store.schema import Study
 from tests.films import chest, patient_film
-from tests.page.driver import App, enter, launch_chromium
 from tests.store.helpers import add, draft_all
+from tests.ui.driver import App, enter, launch_chromium
 
 STUDIES = 100_000
 SIZES = {"1 megapixel": (1024, 1024), "7 megapixels": (2500, 2800)}

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from cxrcap.language.findings import ABNORMAL
-from train.encoder import STAGES, train_encoder
-from train.films import label_matrix, nih_films, reported_films
-from train.nih import FINDINGS
+from train.data.films import label_matrix, nih_films, reported_films
+from train.data.image_cache import CACHE_NAME, Squares
+from train.metrics.scores import mean_auroc
+from train.metrics.tables import as_markdown
 from train.pipeline import coded_studies
-from train.scores import mean_auroc
-from train.squares import CACHE_NAME, Squares
-from train.tables import as_markdown
+from train.scoring.nih import FINDINGS
+from train.vision.encoder import STAGES, train_encoder
 
 STAGE = replace(STAGES[0], epochs=4, rates=(1.4e-3, 3e-5))
 

@@ -16,8 +16,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .calls import Calls, call_of_detail, make_calls
 from .draft import Concept, Draft, HeatMap, Reading, Word
+from .drafting.calls import Calls, call_of_detail, make_calls
+from .drafting.screening import WARNINGS, Admitted, Sighting, admit, read_upright
+from .drafting.writer import Notes, Sentence, Writer
 from .errors import CxrcapError, FilmError, ModelError
 from .imaging.radiograph import Pixels, Radiograph
 from .imaging.read import read_film
@@ -32,9 +34,7 @@ from .models.gate import KINDS, NOTICES
 from .models.gradcam import grad_cams
 from .models.runtime import Encode, one_thread
 from .models.sat import View
-from .parallel import Item, Result, in_parallel
-from .screening import WARNINGS, Admitted, Sighting, admit, read_upright
-from .writer import Notes, Sentence, Writer
+from .support.parallel import Item, Result, in_parallel
 
 Film = str | os.PathLike[str] | Radiograph
 

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 from platformdirs import user_data_path
 
 from .errors import SettingsError
-from .promotion import promoted_model
+from .models.promotion import promoted_model
 
 LOOPBACK = "127.0.0.1"
 DICOM_KINDS = ("sr", "dicom-pdf", "overlay")

@@ -18,12 +18,12 @@ from hypothesis import strategies as st
 from benchmarks.peers import library_grad_cams, plain_engine
 from cxrcap import CxrcapError, Engine, FilmError, ModelError, RefusedFilmError
 from cxrcap.draft import peak_of
+from cxrcap.drafting.screening import Sighting, admit, read_upright
 from cxrcap.imaging.read import decode_film
 from cxrcap.language.claims import denied_findings
 from cxrcap.language.findings import SCORED
 from cxrcap.language.labeller import Mention, affirmed_findings, label_report
 from cxrcap.models.checkpoint import shipped_model
-from cxrcap.screening import Sighting, admit, read_upright
 
 from .films import CHEST, ROOT, SAMPLES, SHARED, chest, dicom_bytes, image_bytes, needs_shared
 
@@ -261,6 +261,6 @@ def test_values_that_are_not_numbers_give_no_draft(engine, chest_draft, monkeypa
 def test_the_engine_and_training_need_neither_gradio_nor_sqlalchemy():
     script = (
         "import sys; sys.modules.update(gradio=None, sqlalchemy=None);"
-        "import train.pipeline, train.evaluate; from cxrcap import Engine"
+        "import train.pipeline, train.scoring.evaluate; from cxrcap import Engine"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0

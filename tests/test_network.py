@@ -51,7 +51,7 @@ PAGE = """
 import os, signal
 from pathlib import Path
 from urllib.request import Request, urlopen
-from tests.page.driver import App
+from tests.ui.driver import App
 
 os.environ.pop("ORT_DISABLE_TELEMETRY", None)  # the app has to set it for itself
 app = App(Path("{folder}/store"), "--port", 7860).start()

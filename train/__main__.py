@@ -12,24 +12,24 @@ from cxrcap import CxrcapError, Engine
 from cxrcap.language.findings import SCORED
 from cxrcap.models.checkpoint import load_model, shipped_model
 from cxrcap.models.encoder import DEFAULT_ENCODER, ENCODERS
-from cxrcap.promotion import roll_back
+from cxrcap.models.promotion import roll_back
 from cxrcap.settings import Settings, add_flags
 
-from .captioners import CAPTIONERS, DEFAULT_CAPTIONER
 from .cluster import accelerator
 from .compare import Plan, compare
 from .concepts import DEFAULT_METHOD, METHODS
+from .data.prepare import LAYOUTS, prepare
+from .data.studies import SPLITS, DataError
 from .edits.trial import tune_and_promote
-from .evaluate import evaluate
-from .nih import evaluate_nih
-from .overlap import SLOW_SCORES, check_available
-from .panel import evaluate_panel
-from .perturb import perturb
+from .metrics.overlap import SLOW_SCORES, check_available
+from .metrics.tables import as_markdown
 from .pipeline import Recipe, train_all
-from .prepare import LAYOUTS, prepare
 from .refit import refit
-from .studies import SPLITS, DataError
-from .tables import as_markdown
+from .scoring.evaluate import evaluate
+from .scoring.nih import evaluate_nih
+from .scoring.panel import evaluate_panel
+from .scoring.perturb import perturb
+from .text.captioners import CAPTIONERS, DEFAULT_CAPTIONER
 
 
 def _positive(text: str) -> int:

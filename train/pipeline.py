@@ -16,29 +16,29 @@ from cxrcap.models.gate import Gate
 from cxrcap.models.runtime import torch_encoder
 from cxrcap.models.sat import SatConfig, ShowAttendTell
 
-from .calibration import Validation, evenly_mixed, fit_calls
-from .captioners import CAPTIONERS, DEFAULT_CAPTIONER
-from .captioners.training import CaptionTraining
 from .cluster import accelerator
 from .concepts import DEFAULT_METHOD, METHODS, build_ensemble
+from .concepts.calibration import Validation, evenly_mixed, fit_calls
+from .concepts.sides import fit_sides
 from .concepts.training import Training
-from .decoders import train_gpt, train_sat
-from .encoder import train_encoder
-from .features import Features, encode_films
-from .films import (
+from .data.features import Features, encode_films
+from .data.films import (
     label_matrix,
     nih_films,
     reported_films,
     single_label_films,
 )
-from .gate import train_gate
-from .mesh import choose_concepts
-from .pretrained_gpt import cut_pretrained_gpt
-from .readings import validation_films
-from .sides import fit_sides
-from .squares import CACHE_NAME, Squares
-from .studies import TRAINING_SPLITS, DataError, Study, read_studies
-from .texts import Texts
+from .data.image_cache import CACHE_NAME, Squares
+from .data.mesh import choose_concepts
+from .data.readings import validation_films
+from .data.studies import TRAINING_SPLITS, DataError, Study, read_studies
+from .text.captioners import CAPTIONERS, DEFAULT_CAPTIONER
+from .text.captioners.training import CaptionTraining
+from .text.decoders import train_gpt, train_sat
+from .text.pretrained_gpt import cut_pretrained_gpt
+from .text.texts import Texts
+from .vision.encoder import train_encoder
+from .vision.gate import train_gate
 
 MIN_STUDIES = 8
 

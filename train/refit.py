@@ -7,13 +7,13 @@ from pathlib import Path
 from cxrcap.engine import best_device
 from cxrcap.models.checkpoint import Model, load_encoder, load_model, save_model
 
-from .calibration import evenly_mixed, fit_calls, method_of
 from .cluster import accelerator
-from .features import encode_films
-from .films import label_matrix, reported_films
+from .concepts.calibration import evenly_mixed, fit_calls, method_of
+from .data.features import encode_films
+from .data.films import label_matrix, reported_films
+from .data.image_cache import CACHE_NAME, Squares
+from .data.studies import DataError
 from .pipeline import claim, coded_studies, train_decoders, validation_of
-from .squares import CACHE_NAME, Squares
-from .studies import DataError
 
 
 def require_another_folder(model: Path, out: Path) -> None:

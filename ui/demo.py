@@ -21,7 +21,6 @@ from pydicom.uid import generate_uid
 from starlette.requests import Request
 
 from cxrcap import Engine
-from cxrcap.background import Worker
 from cxrcap.connections.hub import Hub
 from cxrcap.errors import ForbiddenError, RefusedFilmError, TooManyError
 from cxrcap.imaging.anonymous import anonymous_dicom
@@ -32,6 +31,7 @@ from cxrcap.store.accounts import User
 from cxrcap.store.database import Store
 from cxrcap.store.grouping import study_digest
 from cxrcap.store.queue import draft_waiting
+from cxrcap.support.background import Worker
 
 from . import zero_gpu
 from .addresses import caller_address

@@ -13,13 +13,13 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 
 from cxrcap import Engine, errors
-from cxrcap.background import explain
 from cxrcap.connections.hub import Hub
 from cxrcap.imaging.limits import MAX_ZIP_BYTES, check_file_size
 from cxrcap.settings import Settings
 from cxrcap.store.accounts import User
 from cxrcap.store.database import Store, StoreError
 from cxrcap.store.intake import Arrival, Screen, Source, import_stream
+from cxrcap.support.background import explain
 
 IN_MEMORY_BYTES = 64 * 2**20
 _STATUS_CODES = {

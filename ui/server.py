@@ -13,10 +13,10 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from cxrcap.background import stop_tidily_on_signals
 from cxrcap.errors import CxrcapError, SettingsError
 from cxrcap.imaging.limits import MAX_FILE_BYTES
 from cxrcap.settings import OPTIONS, Settings, add_flags, is_loopback
+from cxrcap.support.background import stop_tidily_on_signals
 
 from . import api, rest
 from .endpoints import add_endpoints

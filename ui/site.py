@@ -11,12 +11,12 @@ from typing import NamedTuple
 from starlette.routing import Route
 
 from cxrcap import Engine
-from cxrcap.background import Worker
 from cxrcap.connections.hub import Hub
 from cxrcap.settings import Settings
 from cxrcap.store import outcomes, queue
 from cxrcap.store.database import Store
 from cxrcap.store.erasure import finish_erasures
+from cxrcap.support.background import Worker
 
 from .door import SiteDoor, require_accounts_if_shared
 from .guard import Door

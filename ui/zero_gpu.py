@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cxrcap import Engine
-from cxrcap.background import explain
 from cxrcap.models.checkpoint import load_torch_encoder, shipped_model
 from cxrcap.models.runtime import torch_encoder
+from cxrcap.support.background import explain
 
 _GPU_SECONDS = 10
 

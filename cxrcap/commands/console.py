@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from ..errors import CxrcapError
 from ..imaging.read import walk
-from ..spreadsheet import as_text
+from ..support.spreadsheet import as_text
 
 Item = TypeVar("Item")
 

@@ -38,7 +38,7 @@ def run(options: Namespace, settings: Settings) -> int:
             if options.explain:
                 lines += _peak_lines(draft)
             if options.figures:
-                from ..figure import save_figure
+                from ..drafting.figure import save_figure
 
                 record["figure"] = str(path := _unused(options.figures, Path(file).stem))
                 save_figure(read_film(file), draft, path)

@@ -2,12 +2,12 @@
 
 from argparse import Namespace
 
-from ..background import stop_tidily_on_signals
 from ..settings import Settings
 from ..store.audit import at_the_command_line
 from ..store.backup import back_up, restore
 from ..store.database import Store
 from ..store.integrity import faults_of, strays_of
+from ..support.background import stop_tidily_on_signals
 from .console import say
 
 

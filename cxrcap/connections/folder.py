@@ -8,7 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
-from ..background import Worker
 from ..errors import CxrcapError, FilmError, SettingsError
 from ..imaging.parsing import is_dicom
 from ..imaging.read import open_file, walk
@@ -16,6 +15,7 @@ from ..settings import Settings
 from ..store import inbox
 from ..store.database import Store
 from ..store.intake import Arrival, Source, import_stream
+from ..support.background import Worker
 from .discs import WatchedDiscs
 
 _NAME = "Watched folder"

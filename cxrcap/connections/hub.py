@@ -6,10 +6,10 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from ..background import Worker
 from ..settings import Settings
 from ..store import inbox, outbox
 from ..store.database import Store
+from ..support.background import Worker
 
 
 class Hub:

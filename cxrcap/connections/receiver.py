@@ -16,7 +16,6 @@ from pynetdicom import AE, AllStoragePresentationContexts, Association, evt
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 from pynetdicom.transport import ThreadedAssociationServer
 
-from ..background import explain
 from ..errors import FilmError, NoImageError, SettingsError
 from ..imaging import limits
 from ..imaging.syntaxes import SYNTAXES
@@ -24,6 +23,7 @@ from ..settings import Node, Settings
 from ..store.database import Store, StoreError
 from ..store.inbox import note_arrivals, set_aside
 from ..store.intake import Arrival, Source, import_film
+from ..support.background import explain
 from .sockets import cut_off, time_out_stalls
 
 # PS3.4 B.2.3

@@ -2,12 +2,12 @@
 
 import logging
 
-from ..background import Worker, explain
 from ..errors import PacsError
 from ..exchange.formats import export
 from ..settings import Node, Settings
 from ..store import outbox
 from ..store.database import Store, StoreError
+from ..support.background import Worker, explain
 from .pacs import SOP_CLASSES, associate, store_in
 
 _log = logging.getLogger(__name__)

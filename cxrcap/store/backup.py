@@ -11,7 +11,7 @@ from sqlalchemy import Table, select
 from sqlalchemy.orm import Session
 
 from ..errors import CxrcapError
-from ..parallel import in_parallel
+from ..support.parallel import in_parallel
 from . import audit, raw
 from .archive import Archive, sync_folders, write_whole
 from .backends import DATABASE_NAME

@@ -10,8 +10,8 @@ from sqlalchemy import ColumnElement, exists, func, select
 from sqlalchemy.orm import Session
 
 from ..errors import CxrcapError, FilmError
-from ..parallel import in_parallel
-from ..promotion import promoted_model
+from ..models.promotion import promoted_model
+from ..support.parallel import in_parallel
 from . import raw
 from .archive import state_of
 from .database import Store

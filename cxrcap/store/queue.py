@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sqlalchemy import func, select, update
 
-from ..background import Worker, explain
 from ..draft import Draft
+from ..drafting.priority import priority_of
 from ..errors import FilmError, LateralFilmError
 from ..imaging.radiograph import GATE_TAGS, Radiograph
-from ..parallel import WORKERS, in_parallel
-from ..priority import priority_of
+from ..support.background import Worker, explain
+from ..support.parallel import WORKERS, in_parallel
 from .database import Store, stored_film
 from .drafts import original_draft, to_row
 from .schema import Film, Study

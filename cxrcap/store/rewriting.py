@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..calls import Calls
 from ..draft import Reading
+from ..drafting.calls import Calls
+from ..drafting.writer import Sentence
 from ..engine import EarlierDraft, Engine
 from ..errors import NotFoundError
 from ..imaging.framing import WHOLE_IMAGE
@@ -16,7 +17,6 @@ from ..language.editing import DRAFTED
 from ..language.findings import DETAILS, SCORED
 from ..language.labeller import Mention
 from ..language.text import split_sentences
-from ..writer import Sentence
 from .database import Store, find_study
 from .drafts import describe_draft, original_draft, stored_mentions, to_row
 

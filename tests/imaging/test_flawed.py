@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from pydicom import dcmread, uid
 
 from cxrcap import FilmError, RefusedFilmError
+from cxrcap.drafting.screening import admit
 from cxrcap.imaging.anonymous import anonymous_dicom
 from cxrcap.imaging.framing import framed_square
 from cxrcap.imaging.parsing import numbers_of
 from cxrcap.imaging.radiograph import WHITE, to_levels
 from cxrcap.imaging.read import decode_film
 from cxrcap.language.findings import SCORED
-from cxrcap.screening import admit
 
 from ..films import chest, dicom_bytes, image_bytes
 from ..peers import needs, run

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from cxrcap import FilmError
+from cxrcap.drafting.screening import admit
 from cxrcap.imaging.read import decode_film
-from cxrcap.screening import admit
 from cxrcap.store.intake import import_stream
 from cxrcap.store.schema import Film
 from cxrcap.store.studies import open_study

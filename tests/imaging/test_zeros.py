@@ -11,8 +11,8 @@ from PIL import Image
 from pydicom import uid
 
 from cxrcap import FilmError
+from cxrcap.drafting.screening import admit
 from cxrcap.imaging.read import decode_film
-from cxrcap.screening import admit
 
 from ..films import SAMPLES, chest, image_bytes, with_codestream
 from .flawed import INVERSE, deep, dicom, rewritten, signed

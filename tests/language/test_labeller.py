@@ -15,8 +15,8 @@ from cxrcap.language.text import (
     split_sections,
     split_sentences,
 )
-from train.evaluate import labeller_agreement
-from train.studies import read_studies
+from train.data.studies import read_studies
+from train.scoring.evaluate import labeller_agreement
 
 from ..films import SHARED, needs_shared
 from .sentence_sets import FOLDER, read_set

@@ -2,7 +2,7 @@ from copy import deepcopy
 
 import torch
 
-from cxrcap.calls import make_calls
+from cxrcap.drafting.calls import make_calls
 from cxrcap.language.findings import ABNORMAL, SCORED
 from cxrcap.models.ensemble import OPINIONS
 

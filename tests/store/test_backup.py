@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from cxrcap.errors import CxrcapError
-from cxrcap.promotion import promoted_model
+from cxrcap.models.promotion import promoted_model
 from cxrcap.store import accounts, logins, reports
 from cxrcap.store.backup import _copy, back_up, restore
 from cxrcap.store.database import DATABASE_NAME, Store

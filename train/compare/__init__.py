@@ -12,11 +12,11 @@ from cxrcap.language.findings import SCORED
 
 from ..cluster import accelerator
 from ..concepts import METHODS
+from ..data.image_cache import CACHE_NAME
+from ..data.studies import DataError
+from ..metrics.scores import Estimate
+from ..metrics.tables import as_markdown
 from ..pipeline import claim, coded_studies
-from ..scores import Estimate
-from ..squares import CACHE_NAME
-from ..studies import DataError
-from ..tables import as_markdown
 from .captions import caption_rows, compare_captions
 from .concepts import compare_concepts
 from .folds import OWN_ENCODER, Folds

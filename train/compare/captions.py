@@ -5,11 +5,11 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from ..captioners import CAPTIONERS, DEFAULT_CAPTIONER
-from ..captioners.training import CaptionTraining, as_text, caption
 from ..cluster import accelerator
-from ..drafting import draft_each, sections_of
-from ..evaluate import CONSTANT_REPORT, score_reports
+from ..scoring.drafting import draft_each, sections_of
+from ..scoring.evaluate import CONSTANT_REPORT, score_reports
+from ..text.captioners import CAPTIONERS, DEFAULT_CAPTIONER
+from ..text.captioners.training import CaptionTraining, as_text, caption
 from .folds import OWN_ENCODER, Folds, NoWeightsError
 
 # The pairs of captioner and encoder that the papers compare, beside those on the common encoder.

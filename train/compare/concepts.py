@@ -11,11 +11,11 @@ from torch import Tensor
 from cxrcap.language.findings import ABNORMAL, SCORED
 from cxrcap.models.ensemble import OPINIONS, ConceptEnsemble
 
-from ..calibration import calibrate, film_probabilities, scored_columns
 from ..concepts import DEFAULT_METHOD, METHODS, Method, build_ensemble
+from ..concepts.calibration import calibrate, film_probabilities, scored_columns
 from ..concepts.image_retrieval import vote
 from ..concepts.training import Training
-from ..scores import Estimate, Labels, calibration_error, estimate, f1, mean_auroc
+from ..metrics.scores import Estimate, Labels, calibration_error, estimate, f1, mean_auroc
 from .folds import OWN_ENCODER, Folds
 
 

@@ -11,10 +11,10 @@ from cxrcap.models.encoder import build_encoder
 from cxrcap.models.runtime import Encode, torch_encoder
 
 from ..cluster import accelerator
-from ..features import Features, encode
-from ..films import label_matrix, reported_films
-from ..squares import Squares
-from ..studies import DataError, Study, patient_bin
+from ..data.features import Features, encode
+from ..data.films import label_matrix, reported_films
+from ..data.image_cache import Squares
+from ..data.studies import DataError, Study, patient_bin
 
 OWN_ENCODER = "own"  # the model's, fine-tuned; any other is as it was pretrained
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from cxrcap.models.heads import AutoregressiveHeads
 
-from ..features import Features
+from ..data.features import Features
 from ..loop import fit
 
 EPOCHS = 6

@@ -14,9 +14,9 @@ from cxrcap.store import audit
 from cxrcap.store.database import Store
 from cxrcap.store.signed import signed_reports
 
-from ..augment import to_bytes
-from ..prepare.records import COLUMNS, codes_in, write_table
-from ..studies import DataError, patient_bin
+from ..data.prepare.records import COLUMNS, codes_in, write_table
+from ..data.studies import DataError, patient_bin
+from ..vision.augment import to_bytes
 from .redaction import without_identifiers, without_lettering
 
 _HELD_OUT_TENTHS = 3

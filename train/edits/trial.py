@@ -7,15 +7,15 @@ from typing import Any
 from cxrcap import Engine
 from cxrcap.language.findings import ACUTE_FINDINGS
 from cxrcap.models.checkpoint import shipped_model
-from cxrcap.promotion import promote
+from cxrcap.models.promotion import promote
 
 from ..cluster import accelerator
-from ..drafting import Results, draft_each
+from ..data.studies import DataError, Study
+from ..metrics.scores import Estimate, Labels, as_labels, mean_auroc
 from ..pipeline import coded_studies
 from ..refit import require_another_folder
-from ..scores import Estimate, Labels, as_labels, mean_auroc
-from ..studies import DataError, Study
-from ..usefulness import among, ratio, usefulness
+from ..scoring.drafting import Results, draft_each
+from ..scoring.usefulness import among, ratio, usefulness
 from .tune import tune
 
 MIN_HELD_OUT = 20

@@ -17,17 +17,17 @@ from cxrcap.language.vocabulary import Vocabulary
 from cxrcap.models.checkpoint import Model, load_model
 from cxrcap.models.phrases import Phrases
 
-from ..calibration import Validation, fit_calls, method_of
 from ..cluster import accelerator
+from ..concepts.calibration import Validation, fit_calls, method_of
 from ..concepts.training import Training
-from ..decoders import train_gpt, train_sat
-from ..features import Features, encode_films
-from ..films import label_matrix, reported_films
+from ..data.features import Features, encode_films
+from ..data.films import label_matrix, reported_films
+from ..data.image_cache import CACHE_NAME, Squares
+from ..data.studies import DataError, Study, patient_bin
 from ..pipeline import MIN_STUDIES, claim
 from ..refit import save_with_encoder_of
-from ..squares import CACHE_NAME, Squares
-from ..studies import DataError, Study, patient_bin
-from ..texts import Texts
+from ..text.decoders import train_gpt, train_sat
+from ..text.texts import Texts
 from .redaction import keep_words
 
 _CALIBRATION_SHARE = 4  # one patient in four

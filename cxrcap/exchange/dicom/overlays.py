@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from ...draft import HeatMap
-from ...figure import overlaid
+from ...drafting.figure import overlaid
 from ...imaging.radiograph import Radiograph
 from ...language.findings import label_of
 from ...store.drafts import unpacked

@@ -1,0 +1,1 @@
+"""The steps of a draft: the gate, the calls, the text and its explanation."""

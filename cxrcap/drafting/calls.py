@@ -1,0 +1,87 @@
+"""From probabilities to calls: each finding is stated, suggested, not ruled out, or ruled out."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from ..language.findings import ABNORMAL, DETAILS, SCORED, Call, predicted_kinds
+from ..language.labeller import Mention
+from ..models.checkpoint import ModelSettings
+
+SURE_FROM = 2 / 3  # a stated finding that is less likely is hedged
+OTHER_UNCERTAIN_FROM = 0.3
+
+
+@dataclass(frozen=True)
+class Calls:
+    mentions: dict[str, Mention]  # `present` is stated, and `uncertain` is suggested
+    written: dict[str, Mention]  # what the text affirms; here `uncertain` means hedged
+    ruled_out: frozenset[str]
+
+    @property
+    def unchecked(self) -> list[str]:
+        """The findings that are unlikely, but not ruled out."""
+        absent = (name for name in SCORED if self.mentions[name].call == "absent")
+        return [name for name in absent if name not in self.ruled_out]
+
+    def overruled_by(self, changes: Iterable[Mention]) -> "Calls":
+        """What a reader calls absent is ruled out, and anything else that they call is written."""
+        changed = {change.finding: change for change in changes}
+        absent = {name for name, change in changed.items() if change.call == "absent"}
+        written = self.written | changed
+        return Calls(
+            self.mentions | changed,
+            {name: written[name] for name in SCORED if name in written.keys() - absent},
+            self.ruled_out.difference(changed) | absent,
+        )
+
+
+def likeliest_detail(
+    probabilities: Mapping[str, float], finding: str, kind: str
+) -> tuple[str, float] | None:
+    """The likeliest detail of a kind, and its probability given the finding."""
+    options = {
+        detail: probabilities[f"{finding}/{detail}"]
+        for detail in DETAILS[kind]
+        if f"{finding}/{detail}" in probabilities
+    }
+    if not options:
+        return None
+    detail = max(options, key=options.__getitem__)
+    return detail, options[detail] / max(sum(options.values()), probabilities[finding], 1e-9)
+
+
+def make_calls(probabilities: Mapping[str, float], settings: ModelSettings, sided: bool) -> Calls:
+    """A finding outside the scored 14 is at most uncertain, and is never ruled out."""
+    kinds = settings.detail_from.keys() - (set() if sided else {"side"})
+    mentions, written, ruled_out = {}, {}, set()
+    for name, probability in probabilities.items():
+        if name not in SCORED and name != ABNORMAL and "/" not in name:
+            suspected = probability >= OTHER_UNCERTAIN_FROM
+            mentions[name] = Mention(name, "uncertain" if suspected else "absent")
+    for name in SCORED:
+        probability, details = probabilities[name], {}
+        for kind in kinds & set(predicted_kinds(name)):
+            likeliest = likeliest_detail(probabilities, name, kind)
+            if likeliest and likeliest[1] >= settings.detail_from[kind]:
+                details[kind] = likeliest[0]
+        if probability >= settings.present_from[name]:
+            mentions[name] = stated = Mention(name, "present", **details)
+            written[name] = (
+                stated if probability >= SURE_FROM else replace(stated, call="uncertain")
+            )
+        elif probability >= settings.suggested_from[name]:
+            mentions[name] = Mention(name, "uncertain", **details)
+        else:
+            mentions[name] = Mention(name, "absent")
+            if probability < settings.ruled_out_below[name]:
+                ruled_out.add(name)
+    return Calls(mentions, written, frozenset(ruled_out))
+
+
+def call_of_detail(concept: str, probability: float, calls: Mapping[str, Mention]) -> Call:
+    """`effusion/left` is present only when the draft says so."""
+    finding, _, detail = concept.partition("/")
+    if detail in calls[finding].details:
+        return calls[finding].call
+    suspected = calls[finding].call != "absent" and probability >= OTHER_UNCERTAIN_FROM
+    return "uncertain" if suspected else "absent"

@@ -1,0 +1,1 @@
+"""Threads and files. Nothing here knows about radiology."""

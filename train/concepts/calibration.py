@@ -1,0 +1,212 @@
+"""Calibrate the ensemble and choose its levels, on val."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import compress
+
+import torch
+from scipy.optimize import brentq
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor
+
+from cxrcap.drafting.calls import likeliest_detail
+from cxrcap.language.findings import ABNORMAL, DETAILS, SCORED, predicted_kinds
+from cxrcap.models.checkpoint import ModelSettings
+from cxrcap.models.ensemble import OPINIONS, ConceptEnsemble
+
+from ..data.features import Features
+from ..data.films import LabelledFilm, label_matrix
+from ..data.mesh import coded_details
+from ..data.studies import Study
+from . import Method
+from .levels import LabelledCase, choose_levels
+
+MIN_CASES = 10  # to fit a slope by
+DETAIL_PRECISION = 0.8
+DETAIL_CALLS = 20
+# Fitted, the neighbours weigh twice this. That gains nothing at home and loses at other hospitals.
+_OPINION_WEIGHTS = (1.0, 0.12)
+
+
+def evenly_mixed(labels: Tensor, concepts: Sequence[str]) -> Tensor:
+    """Each concept's rate if half the films were normal. Research sets are picked for disease."""
+    return _weights(labels[:, concepts.index(ABNORMAL)], 0.5) @ labels
+
+
+def _weights(abnormal: Tensor, share: float) -> Tensor:
+    """For each film, so that the abnormal ones make up `share`. They add up to 1."""
+    own = abnormal.mean().clamp(1e-3, 1 - 1e-3)
+    weights = torch.where(abnormal > 0, share / own, (1 - share) / (1 - own)).clamp_min(1e-6)
+    return weights / weights.sum()
+
+
+def film_probabilities(
+    ensemble: ConceptEnsemble, features: Features, concepts: Sequence[str]
+) -> list[dict[str, float]]:
+    """What the engine would make its calls from."""
+    batches = map(ensemble.traits, features.batches())
+    return [film for traits in batches for film in ensemble.probabilities(traits, concepts)]
+
+
+def scored_columns(films: Sequence[dict[str, float]]) -> Tensor:
+    """(films, SCORED)."""
+    return torch.tensor([[film[name] for name in SCORED] for film in films])
+
+
+def method_of(ensemble: ConceptEnsemble) -> Method:
+    """As much of a trained ensemble's method as calibrating it again needs."""
+    heard = set(compress(OPINIONS, ensemble.blend.any(dim=0))) - {"base rate", "constant"}
+    return Method((), tuple(filter(heard.__contains__, OPINIONS)), ensemble.neighbours)
+
+
+@torch.no_grad()
+def calibrate(
+    ensemble: ConceptEnsemble,
+    method: Method,
+    features: Features,
+    studies: Sequence[Study],
+    concepts: Sequence[str],
+    rates: Tensor,
+) -> None:
+    """For films that have the concepts at these `rates`.
+
+    Val has few cases of each finding, so the findings share one slope.
+    """
+    truths = [study.concepts or set() for study in studies]
+    labels = torch.tensor([[float(name in truth) for name in concepts] for truth in truths])
+    scored, abnormal = [concepts.index(name) for name in SCORED], concepts.index(ABNORMAL)
+    weights = _weights(labels[:, abnormal], float(rates[abnormal]))
+
+    opinions, mix = features.each(ensemble.opinions), torch.zeros(len(OPINIONS))
+    for name, weight in zip(method.opinions, _OPINION_WEIGHTS, strict=False):
+        mix[OPINIONS.index(name)] = weight
+    scores = opinions @ mix
+    ensemble.blend[:] = mix * _slope(scores[:, scored], labels[:, scored])
+    ensemble.blend[abnormal] = mix * _slope(scores[:, [abnormal]], labels[:, [abnormal]])
+    logits = (opinions * ensemble.blend).sum(dim=2)
+    ensemble.blend[:, OPINIONS.index("constant")] = _offsets(logits, weights, rates)
+
+
+@torch.no_grad()
+def calibrate_each(
+    ensemble: ConceptEnsemble, features: Features, sets: Sequence[Tensor], columns: Sequence[int]
+) -> None:
+    """A slope and offset of its own for each of these concepts that has cases enough.
+
+    `sets` holds each source's labels: those of `columns`, then `abnormal`. Each source is weighted
+    as if half of its films were normal.
+    """
+    labels = torch.cat(list(sets))
+    weights = torch.cat([len(one) * _weights(one.nansum(dim=1).sign(), 0.5) for one in sets])
+    logits = (features.each(ensemble.opinions) * ensemble.blend).sum(dim=2)
+    for column, given in zip(columns, labels.T, strict=False):
+        known = ~given.isnan()
+        truth = given[known]
+        if min(truth.sum(), (1 - truth).sum()) >= MIN_CASES:
+            fitted = LogisticRegression(C=3).fit(logits[known, column, None], truth, weights[known])
+            if (slope := float(fitted.coef_[0, 0])) > 0:
+                ensemble.blend[column] *= slope
+                ensemble.blend[column, OPINIONS.index("constant")] += float(fitted.intercept_[0])
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The films that calls are fitted on."""
+
+    studies: Sequence[Study]
+    reported: list[LabelledFilm]  # the studies' own films
+    read: list[LabelledFilm] = field(default_factory=list)  # by radiologists, without reports
+    mined: list[LabelledFilm] = field(default_factory=list)  # too noisy to calibrate by
+
+    @property
+    def films(self) -> list[LabelledFilm]:
+        return self.reported + self.read + self.mined
+
+
+@torch.no_grad()
+def fit_calls(
+    ensemble: ConceptEnsemble,
+    method: Method,
+    features: Features,
+    validation: Validation,
+    concepts: Sequence[str],
+    rates: Tensor,
+) -> ModelSettings:
+    """Calibrates the ensemble and chooses its levels. `features` are of `validation.films`."""
+    studies, trusted = validation.studies, (validation.reported, validation.read)
+    calibrate(ensemble, method, features.subset(range(len(studies))), studies, concepts, rates)
+    if read := [name for name in SCORED if any(name in film.labels for film in validation.read)]:
+        sets = [label_matrix(films, [*read, ABNORMAL]) for films in trusted]
+        both = features.subset(range(sum(map(len, sets))))
+        calibrate_each(ensemble, both, sets, list(map(concepts.index, read)))
+    films = film_probabilities(ensemble, features, concepts)
+    levels = choose_levels(list(map(LabelledCase, films, (f.labels for f in validation.films))))
+    truths = [study.concepts or set() for study in studies]
+    return ModelSettings(
+        concepts=list(concepts),
+        archive_size=len(ensemble.archive),
+        **levels._asdict(),
+        detail_from=_detail_thresholds(films[: len(truths)], truths, levels.suggested_from),
+        neighbours=method.neighbours,
+    )
+
+
+def _slope(scores: Tensor, labels: Tensor) -> float:
+    """Of a logistic fit to (films, concepts), in which each concept has its own intercept."""
+    if min(labels.sum(), (1 - labels).sum()) < MIN_CASES:
+        return 1.0
+    kinds = 10 * torch.eye(scores.shape[1]).repeat(len(scores), 1)  # large, to escape the penalty
+    inputs = torch.cat([scores.reshape(-1, 1), kinds], dim=1)
+    return float(LogisticRegression(max_iter=1000).fit(inputs, labels.flatten()).coef_[0, 0])
+
+
+def _offsets(logits: Tensor, weights: Tensor, rates: Tensor) -> Tensor:
+    """They bring each concept's mean probability to its rate, which drawn-in findings inflate."""
+
+    def excess(offset: float, own: Tensor, rate: Tensor) -> float:
+        return float(weights @ (own + offset).sigmoid() - rate)
+
+    concepts = zip(logits.T, rates.clamp(1e-3, 1 - 1e-3), strict=True)
+    return torch.tensor([brentq(excess, -1e4, 1e4, concept) for concept in concepts])
+
+
+def is_judged(kind: str, coded: set[str]) -> bool:
+    """A side that was not coded is unknown. A severity or zone that was not coded is wrong."""
+    return bool(coded) or kind != "side"
+
+
+def detail_outcomes(
+    films: Sequence[dict[str, float]],
+    truths: Sequence[set[str]],
+    flagged_from: dict[str, float],
+    kind: str,
+) -> list[tuple[float, bool]]:
+    """Confidence and rightness of the likeliest detail, over the findings rightly flagged."""
+    outcomes = []
+    for film, truth in zip(films, truths, strict=True):
+        for name in SCORED:
+            found = film[name] >= flagged_from[name] and kind in predicted_kinds(name)
+            coded = coded_details(truth, name, kind)
+            if (
+                found
+                and is_judged(kind, coded)
+                and (likeliest := likeliest_detail(film, name, kind))
+            ):
+                outcomes.append((likeliest[1], likeliest[0] in coded))
+    return sorted(outcomes, reverse=True)
+
+
+def _detail_thresholds(
+    films: Sequence[dict[str, float]], truths: Sequence[set[str]], flagged_from: dict[str, float]
+) -> dict[str, float]:
+    """The lowest confidence at which a kind of detail is right often enough; else no entry."""
+    thresholds = {}
+    for kind in DETAILS:
+        outcomes = detail_outcomes(films, truths, flagged_from, kind)
+        right, lowest = 0, 1.0
+        for count, (confidence, is_right) in enumerate(outcomes, start=1):
+            if is_right:
+                right, lowest = right + 1, confidence
+            if count >= DETAIL_CALLS and right / count >= DETAIL_PRECISION:
+                thresholds[kind] = round(lowest, 3)
+    return thresholds

@@ -1,0 +1,1 @@
+"""Tables of studies and labelled films, and their caches."""

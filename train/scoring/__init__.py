@@ -1,0 +1,1 @@
+"""Scores of a whole model, run as users run it."""
