@@ -10,7 +10,8 @@ import numpy as np
 import skimage
 
 from cxrcap import Engine, FilmError
-from cxrcap.drafting.screening import MIN_SIDE, WARNINGS
+from cxrcap.draft import FilmWarning
+from cxrcap.drafting.screening import MIN_SIDE
 from cxrcap.imaging.radiograph import WHITE, Radiograph, to_levels
 from cxrcap.imaging.read import read_film
 from tests.films import SAMPLES
@@ -38,7 +39,7 @@ def outcomes(engine: Engine, film: Radiograph) -> list[str]:
         warnings = engine.read(film).warnings
     except FilmError:
         return ["films", "refused"]
-    return ["films", *(name for name, text in WARNINGS.items() if text in warnings)]
+    return ["films", *(warning.value for warning in warnings)]
 
 
 def main() -> None:
@@ -73,7 +74,10 @@ def main() -> None:
         changed = (change(levels, number).copy() for number, levels in enumerate(upright))
         sets[f"NIH val adults, {name}"] = list(map(Radiograph, changed))
 
-    engine, columns = Engine.load(options.model), ("films", "refused", *WARNINGS)
+    engine, columns = (
+        Engine.load(options.model),
+        ("films", "refused", *(one.value for one in FilmWarning)),
+    )
     print(f"| set | {' | '.join(columns)} |\n|{' --- |' * (len(columns) + 1)}")
     for name, films in sets.items():
         counts = Counter(outcome for film in films for outcome in outcomes(engine, film))

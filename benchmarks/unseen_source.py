@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cxrcap.language.findings import ABNORMAL
 from train.data.films import label_matrix, nih_films, reported_films
-from train.data.image_cache import CACHE_NAME, Squares
+from train.data.image_cache import CACHE_NAME, ImageCache
 from train.metrics.scores import mean_auroc
 from train.metrics.tables import as_markdown
 from train.pipeline import coded_studies
@@ -25,7 +25,10 @@ def main() -> None:
     films, val = (reported_films(studies, concepts) for studies in splits)
     unseen = [film for film in nih_films(data / "nih", "val") if not film.low_resolution]
     paths, rows = [film.path for film in films + val + unseen], {}
-    with tempfile.TemporaryDirectory() as work, Squares(paths, [Path(work, CACHE_NAME)]) as squares:
+    with (
+        tempfile.TemporaryDirectory() as work,
+        ImageCache(paths, [Path(work, CACHE_NAME)]) as squares,
+    ):
         model = train_encoder(films, val, concepts, squares, Path(work), stages=[STAGE])
         for name, some in {"Open-I val": val, "NIH val, never seen": unseen}.items():
             found = model.probabilities(squares.batches([f.path for f in some]), STAGE.side)

@@ -1,6 +1,7 @@
 """What the engine returns. Nothing here needs torch."""
 
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any, Literal
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .imaging.framing import WHOLE_IMAGE, Frame
+from .language.concepts import ConceptKey, Detail
 from .language.findings import Call, label_of
 from .language.open_items import NOT_ASSESSED
 
@@ -16,6 +18,31 @@ Section = Literal["findings", "impression"]
 HeatMap = NDArray[np.float32]  # a coarse grid in 0..1 that spans the whole original image
 
 NOTICE = "Research software, not a medical device. A radiologist must check every draft."
+
+
+class FilmWarning(str, Enum):
+    """Something that the reader should know about how a film was read."""
+
+    INVERTED = "inverted"
+    ROTATED = "rotated"
+    MIRRORED = "mirrored"
+    CHILD = "child"
+
+    @property
+    def wording(self) -> str:
+        return _WORDING[self]
+
+
+_WORDING = {
+    FilmWarning.INVERTED: "The film looks inverted (bones dark). "
+    "The model read it with black and white swapped.",
+    FilmWarning.ROTATED: "The film looks rotated. "
+    "The model read it turned upright; check left and right.",
+    FilmWarning.MIRRORED: "The film looks mirrored, or the patient's organs are reversed. "
+    "The model read it as it is and gives no sides; check the side marker.",
+    FilmWarning.CHILD: "This looks like a child's film. "
+    "The model learned almost wholly from adults.",
+}
 
 
 def enlarge(heat_map: HeatMap, side: int = 112) -> HeatMap:
@@ -34,11 +61,15 @@ def peak_of(heat_map: HeatMap) -> list[float]:
 
 @dataclass(frozen=True, eq=False)
 class Concept:
-    name: str
+    key: ConceptKey
     probability: float
     call: Call
     heat_map: HeatMap = field(repr=False)
     details: dict[str, str] = field(default_factory=dict)  # by kind: severity, side, zone
+
+    @property
+    def name(self) -> str:
+        return str(self.key)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +87,7 @@ class Reading:
 
     features: NDArray[np.float16] = field(repr=False)
     quarter_turns: int  # anticlockwise, from upright to the film as it was given
-    warnings: list[str]
+    warnings: list[FilmWarning]
     frame: Frame = WHOLE_IMAGE  # the part of the image that the encoder saw
 
     def as_given(self, upright: HeatMap) -> HeatMap:
@@ -91,14 +122,19 @@ class Draft:
 
     @property
     def warnings(self) -> list[str]:
-        return self.reading.warnings
+        return [warning.wording for warning in self.reading.warnings]
+
+    @property
+    def finding_concepts(self) -> list[Concept]:
+        """The concepts without the details, which share their finding's map."""
+        return [concept for concept in self.concepts if not isinstance(concept.key, Detail)]
 
     def _text(self, section: Section) -> str:
         return " ".join(w.text + w.punctuation for w in self.words if w.section == section)
 
     def as_lines(self) -> list[str]:
         """The draft for a person to read, with what they should know about it."""
-        uncertain = [c.name for c in self.concepts if c.call == "uncertain" and "/" not in c.name]
+        uncertain = [c.name for c in self.finding_concepts if c.call == "uncertain"]
         lists = {"Suggested": uncertain, "Not ruled out": self.unchecked}
         return [
             *(f"Warning: {warning}" for warning in self.warnings),

@@ -16,20 +16,21 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .draft import Concept, Draft, HeatMap, Reading, Word
+from .draft import Concept, Draft, FilmWarning, HeatMap, Reading, Word
 from .drafting.calls import Calls, call_of_detail, make_calls
-from .drafting.screening import WARNINGS, Admitted, Sighting, admit, read_upright
-from .drafting.writer import Notes, Sentence, Writer
+from .drafting.screening import GateOutput, PreparedFilm, prepare, read_upright
+from .drafting.writer import DecodingCache, Sentence, Writer
 from .errors import CxrcapError, FilmError, ModelError
 from .imaging.radiograph import Pixels, Radiograph
 from .imaging.read import read_film
+from .language.concepts import ConceptKey, Detail
 from .language.findings import ABNORMAL, DETAILS, SCORED, detail_kinds
 from .language.labeller import Mention
 from .language.text import display_words
 from .language.vocabulary import Vocabulary
 from .models.checkpoint import Model, load_encoder, load_model, shipped_model
 from .models.encoder import ENCODERS
-from .models.ensemble import Traits
+from .models.ensemble import EnsembleOutput
 from .models.gate import KINDS, NOTICES
 from .models.gradcam import grad_cams
 from .models.runtime import Encode, one_thread
@@ -50,10 +51,10 @@ def best_device() -> torch.device:
 class _Assessment(NamedTuple):
     """What follows from a reading whatever the calls, kept for rewrites while the reading lives."""
 
-    probabilities: dict[str, float]
+    probabilities: dict[ConceptKey, float]
     maps: dict[str, HeatMap]
     embedding: NDArray[np.float32]
-    notes: Notes
+    cache: DecodingCache
     proposals: list[Sentence]
 
 
@@ -77,7 +78,7 @@ class Engine:
         config = ENCODERS[model.settings.encoder]
         blank = torch.zeros(1, config.channels, config.grid, config.grid)
         with one_thread(), torch.inference_mode():
-            self._writer.rehearse(self._view(blank, model.ensemble.traits(blank)))
+            self._writer.warm_up(self._view(blank, model.ensemble.output(blank)))
 
     @classmethod
     def load(
@@ -98,15 +99,15 @@ class Engine:
 
     def draft_all(self, films: Iterable[Film]) -> Iterator[Draft | FilmError]:
         """For each film in order, its draft or why it has none. Faster than one by one."""
-        admitted = in_parallel(partial(_or_error, _admit), films)
+        prepared = in_parallel(partial(_or_error, _prepare), films)
         size = _CUDA_BATCH if self.device.type == "cuda" else 1
-        batches = iter(lambda: list(islice(admitted, size)), [])
+        batches = iter(lambda: list(islice(prepared, size)), [])
         return chain.from_iterable(in_parallel(self._draft_batch, batches))
 
     def read(self, film: Film) -> Reading:
         """The gate and the encoder."""
-        admitted = _admit(film)
-        return read_upright(admitted, self._look([admitted.square])[0], self._look)
+        prepared = _prepare(film)
+        return read_upright(prepared, self._screen([prepared.square])[0], self._screen)
 
     def write(
         self, reading: Reading, changes: Iterable[Mention] = (), earlier: EarlierDraft | None = None
@@ -118,18 +119,18 @@ class Engine:
         changes = list(map(_checked, changes))
         with self._turn, one_thread(), torch.inference_mode():
             found = self._assessments.get(reading) or self._assess(reading)
-            sided = WARNINGS["mirrored"] not in reading.warnings
+            sided = FilmWarning.MIRRORED not in reading.warnings
             calls = make_calls(found.probabilities, self.model.settings, sided)
-            notes, proposals = found.notes, found.proposals
+            cache, proposals = found.cache, found.proposals
             if earlier:
                 calls = replace(earlier.calls, mentions=calls.mentions | earlier.calls.mentions)
-                notes, proposals = Notes(notes.view), earlier.sentences
+                cache, proposals = DecodingCache(cache.view), earlier.sentences
             calls = calls.overruled_by(changes)
 
             stated = list(calls.written.values())
-            sentences = self._writer.write(notes, stated, calls.ruled_out, proposals)
+            sentences = self._writer.write(cache, stated, calls.ruled_out, proposals)
             return Draft(
-                words=list(self._words(notes, sentences, reading)),
+                words=list(self._words(cache, sentences, reading)),
                 concepts=list(_concepts(found, calls.mentions)),
                 abnormal=round(found.probabilities[ABNORMAL], 4),
                 unchecked=calls.unchecked,
@@ -141,35 +142,37 @@ class Engine:
     def _assess(self, reading: Reading) -> _Assessment:
         concepts, ensemble = self.model.settings.concepts, self.model.ensemble
         features = torch.tensor(reading.features[None]).float()
-        others = [name for name in concepts if name not in (*SCORED, ABNORMAL) and "/" not in name]
+        others = [c for c in concepts if isinstance(c, str) and c not in (*SCORED, ABNORMAL)]
         names = [*SCORED, *others]
-        traits = ensemble.traits(features)
-        maps = grad_cams(traits.evidence[0, list(map(concepts.index, names))])
-        probabilities = ensemble.probabilities(traits, concepts)[0]
-        _require_finite(*traits, maps, torch.tensor(list(probabilities.values())))
+        output = ensemble.output(features)
+        maps = grad_cams(output.evidence[0, list(map(concepts.index, names))])
+        probabilities = ensemble.probabilities(output, concepts)[0]
+        _require_finite(*output, maps, torch.tensor(list(probabilities.values())))
         found = self._assessments[reading] = _Assessment(
             probabilities,
             dict(zip(names, map(reading.as_given, maps.numpy()), strict=True)),
-            traits.embedding[0].numpy(),
-            Notes(self._view(features, traits)),
+            output.embedding[0].numpy(),
+            DecodingCache(self._view(features, output)),
             self._proposals(features),
         )
         return found
 
-    def _view(self, features: Tensor, traits: Traits) -> View:
+    def _view(self, features: Tensor, output: EnsembleOutput) -> View:
         scored = list(map(self.model.settings.concepts.index, SCORED))
-        return self.model.sat.view(features, traits.evidence[:, scored])
+        return self.model.sat.view(features, output.evidence[:, scored])
 
-    def _draft_batch(self, films: Sequence[Admitted | FilmError]) -> list[Draft | FilmError]:
-        squares = [film.square for film in films if isinstance(film, Admitted)]
-        sightings = iter(self._look(squares) if squares else ())
+    def _draft_batch(self, films: Sequence[PreparedFilm | FilmError]) -> list[Draft | FilmError]:
+        squares = [film.square for film in films if isinstance(film, PreparedFilm)]
+        gate_outputs = iter(self._screen(squares) if squares else ())
 
-        def draft(film: Admitted) -> Draft:
-            return self.write(read_upright(film, next(sightings), self._look))
+        def draft(film: PreparedFilm) -> Draft:
+            return self.write(read_upright(film, next(gate_outputs), self._screen))
 
-        return [_or_error(draft, film) if isinstance(film, Admitted) else film for film in films]
+        return [
+            _or_error(draft, film) if isinstance(film, PreparedFilm) else film for film in films
+        ]
 
-    def _look(self, squares: Sequence[Pixels]) -> list[Sighting]:
+    def _screen(self, squares: Sequence[Pixels]) -> list[GateOutput]:
         with self._turn, torch.inference_mode():
             maps, summaries = self.encode(torch.from_numpy(np.stack(squares))[:, None])
         with one_thread(), torch.inference_mode():
@@ -177,7 +180,7 @@ class Engine:
             _require_finite(halves := maps.half(), kinds, notices)
             seen = zip(halves.numpy(), kinds.tolist(), notices > 0, strict=True)
         return [
-            Sighting(
+            GateOutput(
                 features, dict(zip(KINDS, logits, strict=True)), list(compress(NOTICES, noticed))
             )
             for features, logits, noticed in seen
@@ -192,9 +195,9 @@ class Engine:
         ]
 
     def _words(
-        self, notes: Notes, sentences: Sequence[Sentence], reading: Reading
+        self, cache: DecodingCache, sentences: Sequence[Sentence], reading: Reading
     ) -> Iterator[Word]:
-        for sentence, maps in zip(sentences, self._writer.attention(notes, sentences), strict=True):
+        for sentence, maps in zip(sentences, self._writer.attention(cache, sentences), strict=True):
             grids = maps.numpy().reshape(-1, *reading.features.shape[1:])
             for position, text, punctuation in display_words(sentence.text):
                 heat_map = reading.as_given(grids[position])
@@ -207,8 +210,8 @@ def _require_finite(*outputs: Tensor) -> None:
         raise ModelError("The model gave values that are not numbers, so there is no draft.")
 
 
-def _admit(film: Film) -> Admitted:
-    return admit(film if isinstance(film, Radiograph) else read_film(film))
+def _prepare(film: Film) -> PreparedFilm:
+    return prepare(film if isinstance(film, Radiograph) else read_film(film))
 
 
 def _or_error(work: Callable[[Item], Result], film: Item) -> Result | FilmError:
@@ -221,15 +224,14 @@ def _or_error(work: Callable[[Item], Result], film: Item) -> Result | FilmError:
 def _concepts(found: _Assessment, calls: Mapping[str, Mention]) -> Iterator[Concept]:
     """The scored findings, the other findings, then details, which share a finding's map."""
     probabilities, maps = found.probabilities, {n: m.copy() for n, m in found.maps.items()}
-    for name in [*maps, *(name for name in probabilities if "/" in name)]:
-        finding = name.partition("/")[0]
-        probability = min(probabilities[name], probabilities[finding])
-        if name == finding:
-            details = {kind: d for kind in DETAILS if (d := getattr(calls[name], kind))}
-            yield Concept(name, round(probability, 4), calls[name].call, maps[name], details)
-        else:
-            call = call_of_detail(name, probability, calls)
-            yield Concept(name, round(probability, 4), call, maps[finding])
+    for name, heat_map in maps.items():
+        details = {kind: d for kind in DETAILS if (d := getattr(calls[name], kind))}
+        yield Concept(name, round(probabilities[name], 4), calls[name].call, heat_map, details)
+    for detail in probabilities:
+        if isinstance(detail, Detail):
+            probability = min(probabilities[detail], probabilities[detail.finding])
+            call = call_of_detail(detail, probability, calls)
+            yield Concept(detail, round(probability, 4), call, maps[detail.finding])
 
 
 def _checked(change: Mention) -> Mention:

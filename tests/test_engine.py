@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from benchmarks.peers import library_grad_cams, plain_engine
 from cxrcap import CxrcapError, Engine, FilmError, ModelError, RefusedFilmError
 from cxrcap.draft import peak_of
-from cxrcap.drafting.screening import Sighting, admit, read_upright
+from cxrcap.drafting.screening import GateOutput, prepare, read_upright
 from cxrcap.imaging.read import decode_film
 from cxrcap.language.claims import denied_findings
 from cxrcap.language.findings import SCORED
@@ -175,7 +175,7 @@ def test_an_inverted_or_rotated_film_is_put_right_and_flagged(engine, change, un
         (lambda: decode_film(dicom_bytes(ViewPosition="LL")), "lateral"),
         (lambda: film_of(np.ones((300, 300))), "blank"),
         (lambda: film_of(chest(64, 64)), "64 x 64"),
-        (lambda: film_of(np.random.default_rng(0).random((300, 300))), "does not look like"),
+        (lambda: film_of(np.random.default_rng(0).random((300, 300))), "does not screen like"),
         (lambda: SAMPLES / "RG3_UNCR.dcm", "Upload a frontal chest"),
     ],
     ids=["ct", "lateral", "blank", "tiny", "noise", "leg"],
@@ -195,10 +195,10 @@ def test_an_age_in_the_tags_decides_whether_a_film_is_a_childs(engine):
 def test_a_body_part_tag_tips_a_doubtful_film_but_not_a_plain_chest(engine):
     film = replace(film_of(chest()), body_part="KNEE")
     assert engine.draft(film).findings
-    doubtful = Sighting(np.zeros(1), {"frontal": 1.0, "other": 0.0}, [])
-    assert read_upright(admit(film_of(chest())), doubtful, look=None).warnings == []
-    with pytest.raises(RefusedFilmError, match="does not look like"):
-        read_upright(admit(film), doubtful, look=None)
+    doubtful = GateOutput(np.zeros(1), {"frontal": 1.0, "other": 0.0}, [])
+    assert read_upright(prepare(film_of(chest())), doubtful, screen=None).warnings == []
+    with pytest.raises(RefusedFilmError, match="does not screen like"):
+        read_upright(prepare(film), doubtful, screen=None)
 
 
 def catalogue():

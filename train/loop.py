@@ -14,6 +14,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from tqdm import tqdm
 
 from cxrcap.errors import CxrcapError
+from cxrcap.support.files import replacing
 
 from .cluster import accelerator, copy_main_weights, sum_gradients
 
@@ -101,8 +102,8 @@ def fit(
                     state |= {"score": scores[choose_by], "best": deepcopy(result.state_dict())}
             if main and (step + 1 == total or time.monotonic() - saved_at > _SAVE_EVERY_SECONDS):
                 weights = {name: part.state_dict() for name, part in parts.items()}
-                torch.save(state | weights, state_file.with_suffix(".partial"))
-                state_file.with_suffix(".partial").replace(state_file)
+                with replacing(state_file) as partial:
+                    torch.save(state | weights, partial)
                 saved_at = time.monotonic()
     model.load_state_dict(state.get("best") or result.state_dict())
     copy_main_weights(model.eval())

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import torch
 
+from cxrcap.language.concepts import ConceptKey
 from cxrcap.language.findings import SCORED
 from cxrcap.models.checkpoint import Model, ModelSettings, save_encoder, save_model
 from cxrcap.models.encoder import DEFAULT_ENCODER
@@ -28,7 +29,7 @@ from .data.films import (
     reported_films,
     single_label_films,
 )
-from .data.image_cache import CACHE_NAME, Squares
+from .data.image_cache import CACHE_NAME, ImageCache
 from .data.mesh import choose_concepts
 from .data.readings import validation_films
 from .data.studies import TRAINING_SPLITS, DataError, Study, read_studies
@@ -50,7 +51,9 @@ def _spread(items: Sequence[Item], limit: int | None) -> list[Item]:
     return list(items[:: max(len(items) // limit, 1)][:limit] if limit else items)
 
 
-def coded_studies(data: Path, limit: int | None) -> tuple[list[Study], list[Study], list[str]]:
+def coded_studies(
+    data: Path, limit: int | None
+) -> tuple[list[Study], list[Study], list[ConceptKey]]:
     """Those to train on, those of val, and the concepts to learn."""
     coded = [study for study in read_studies(data) if study.frontal and study.concepts is not None]
     training = _spread([study for study in coded if study.split in TRAINING_SPLITS], limit)
@@ -64,7 +67,7 @@ def coded_studies(data: Path, limit: int | None) -> tuple[list[Study], list[Stud
 
 
 def validation_of(
-    studies: Sequence[Study], concepts: Sequence[str], more_films: Path, limit: int | None
+    studies: Sequence[Study], concepts: Sequence[ConceptKey], more_films: Path, limit: int | None
 ) -> Validation:
     read, mined = (_spread(films, limit) for films in validation_films(more_films / "nih"))
     return Validation(studies, reported_films(studies, concepts), read, mined)
@@ -135,7 +138,7 @@ def train_all(data: Path, out: Path, more_films: Path, recipe: Recipe) -> None:
     with cluster.main_process_first():
         # Each method keeps its own state, so a second one reuses the encoder of the first.
         claim(work, [*labels, *reports, epochs, recipe.encoder])
-        squares = Squares([film.path for film in films + val.films], caches)
+        squares = ImageCache([film.path for film in films + val.films], caches)
     with squares:
         classifier = train_encoder(
             films, val.reported, concepts, squares, work, epochs, recipe.encoder
@@ -164,8 +167,8 @@ def train_all(data: Path, out: Path, more_films: Path, recipe: Recipe) -> None:
     sat_name = f"sat-{recipe.concepts}"  # SAT reads the ensemble's maps, so each method has its own
     model = train_decoders(settings, gate, ensemble, training, features, work, epochs, sat_name)
     if recipe.captioner != DEFAULT_CAPTIONER:
-        lesson = CaptionTraining(training, features, truth, work, recipe.encoder, epochs)
-        model.captioner = CAPTIONERS[recipe.captioner](lesson)
+        material = CaptionTraining(training, features, truth, work, recipe.encoder, epochs)
+        model.captioner = CAPTIONERS[recipe.captioner](material)
     if cluster.is_main_process:
         save_encoder(classifier.encoder, out)
         save_model(model, out)

@@ -11,7 +11,7 @@ from .cluster import accelerator
 from .concepts.calibration import evenly_mixed, fit_calls, method_of
 from .data.features import encode_films
 from .data.films import label_matrix, reported_films
-from .data.image_cache import CACHE_NAME, Squares
+from .data.image_cache import CACHE_NAME, ImageCache
 from .data.studies import DataError
 from .pipeline import claim, coded_studies, train_decoders, validation_of
 
@@ -44,7 +44,7 @@ def refit(
             work, [model.version, epochs, *labels, *((s.findings, s.impression) for s in training)]
         )
         paths = [film.path for film in reported + held_out.films]
-        with Squares(paths, [data.parent / CACHE_NAME, work / CACHE_NAME]) as squares:
+        with ImageCache(paths, [data.parent / CACHE_NAME, work / CACHE_NAME]) as squares:
             features = encode_films(encoder, squares, reported, work / "train.h5")
             val_features = encode_films(encoder, squares, held_out.films, work / "val.h5")
 

@@ -55,8 +55,8 @@ def run(options: Namespace, settings: Settings) -> int:
 def _peak_lines(draft: Draft) -> list[str]:
     return [
         "{}: {:.0%}, hottest at x={}, y={}".format(c.name, c.probability, *peak_of(c.heat_map))
-        for c in draft.concepts
-        if c.call != "absent" and "/" not in c.name
+        for c in draft.finding_concepts
+        if c.call != "absent"
     ]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from ..language.concepts import ConceptKey, Detail
 from ..language.findings import ABNORMAL, DETAILS, SCORED, Call, predicted_kinds
 from ..language.labeller import Mention
 from ..models.checkpoint import ModelSettings
@@ -36,13 +37,13 @@ class Calls:
 
 
 def likeliest_detail(
-    probabilities: Mapping[str, float], finding: str, kind: str
+    probabilities: Mapping[ConceptKey, float], finding: str, kind: str
 ) -> tuple[str, float] | None:
     """The likeliest detail of a kind, and its probability given the finding."""
     options = {
-        detail: probabilities[f"{finding}/{detail}"]
+        detail: probabilities[Detail(finding, detail)]
         for detail in DETAILS[kind]
-        if f"{finding}/{detail}" in probabilities
+        if Detail(finding, detail) in probabilities
     }
     if not options:
         return None
@@ -50,12 +51,14 @@ def likeliest_detail(
     return detail, options[detail] / max(sum(options.values()), probabilities[finding], 1e-9)
 
 
-def make_calls(probabilities: Mapping[str, float], settings: ModelSettings, sided: bool) -> Calls:
+def make_calls(
+    probabilities: Mapping[ConceptKey, float], settings: ModelSettings, sided: bool
+) -> Calls:
     """A finding outside the scored 14 is at most uncertain, and is never ruled out."""
     kinds = settings.detail_from.keys() - (set() if sided else {"side"})
     mentions, written, ruled_out = {}, {}, set()
     for name, probability in probabilities.items():
-        if name not in SCORED and name != ABNORMAL and "/" not in name:
+        if isinstance(name, str) and name not in SCORED and name != ABNORMAL:
             suspected = probability >= OTHER_UNCERTAIN_FROM
             mentions[name] = Mention(name, "uncertain" if suspected else "absent")
     for name in SCORED:
@@ -78,10 +81,10 @@ def make_calls(probabilities: Mapping[str, float], settings: ModelSettings, side
     return Calls(mentions, written, frozenset(ruled_out))
 
 
-def call_of_detail(concept: str, probability: float, calls: Mapping[str, Mention]) -> Call:
-    """`effusion/left` is present only when the draft says so."""
-    finding, _, detail = concept.partition("/")
-    if detail in calls[finding].details:
+def call_of_detail(detail: Detail, probability: float, calls: Mapping[str, Mention]) -> Call:
+    """A detail is present only when the draft says so."""
+    finding = detail.finding
+    if detail.value in calls[finding].details:
         return calls[finding].call
     suspected = calls[finding].call != "absent" and probability >= OTHER_UNCERTAIN_FROM
     return "uncertain" if suspected else "absent"

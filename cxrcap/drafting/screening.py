@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..draft import Reading
+from ..draft import FilmWarning, Reading
 from ..errors import LateralFilmError, RefusedFilmError
 from ..imaging.framing import Frame, framed_square, halves_of
 from ..imaging.radiograph import RADIOGRAPH_MODALITIES, Pixels, Radiograph
@@ -32,17 +32,9 @@ _CHEST_PARTS = re.compile("CHEST|THORA|TORA|LUNG|HEART|RIB")
 _OTHER_PART_DOUBT = 3.0
 _WHOLE_CHEST = 6.0  # log odds that the weaker half of one training film did not reach
 _LATERAL = f"This looks like a lateral view, which the model does not read. {_ADVICE}"
-WARNINGS = {
-    "inverted": "The film looks inverted (bones dark). "
-    "The model read it with black and white swapped.",
-    "rotated": "The film looks rotated. The model read it turned upright; check left and right.",
-    "mirrored": "The film looks mirrored, or the patient's organs are reversed. "
-    "The model read it as it is and gives no sides; check the side marker.",
-    "child": "This looks like a child's film. The model learned almost wholly from adults.",
-}
 
 
-class Admitted(NamedTuple):
+class PreparedFilm(NamedTuple):
     square: Pixels
     frame: Frame
     doubt: float  # what the tags say against its being a chest
@@ -50,7 +42,7 @@ class Admitted(NamedTuple):
     halves: Sequence[Pixels] = ()  # of an image that is long enough to hold two films
 
 
-class Sighting(NamedTuple):
+class GateOutput(NamedTuple):
     """What the encoder and the gate make of one square."""
 
     features: NDArray[np.float16]
@@ -58,7 +50,7 @@ class Sighting(NamedTuple):
     notices: list[str]
 
 
-def admit(film: Radiograph) -> Admitted:
+def prepare(film: Radiograph) -> PreparedFilm:
     """What the encoder is to see, unless tags, size or blankness rule the film out."""
     if film.modality not in RADIOGRAPH_MODALITIES:
         name = _MODALITY_NAMES.get(film.modality, "not a radiograph, by its modality tag")
@@ -80,51 +72,51 @@ def admit(film: Radiograph) -> Admitted:
     other_part = film.body_part and not _CHEST_PARTS.search(film.body_part)
     is_child = None if film.age_years is None else film.age_years < ADULT_AGE
     doubt = _OTHER_PART_DOUBT if other_part else 0.0
-    return Admitted(square, frame, doubt, is_child, halves_of(film))
+    return PreparedFilm(square, frame, doubt, is_child, halves_of(film))
 
 
-def _chest_odds(seen: Sighting) -> float:
+def _chest_odds(seen: GateOutput) -> float:
     """The log odds of an upright chest, in its likelier view, against the next likeliest kind."""
     view = max(("frontal", "lateral"), key=seen.kinds.__getitem__)
     return seen.kinds[view] - max(logit for kind, logit in seen.kinds.items() if kind != view)
 
 
-def _are_two_films(whole: Sighting, halves: Sequence[Sighting]) -> bool:
+def _are_two_films(whole: GateOutput, halves: Sequence[GateOutput]) -> bool:
     """Half of a chest passes for a chest too, but less clearly, and much less than all of it."""
     weaker, stronger = sorted(map(_chest_odds, halves))
     mean = (weaker + stronger) / 2
     return weaker > _WHOLE_CHEST or (weaker > 1 and mean > max(_chest_odds(whole) - 1, 5))
 
 
-def _kind(seen: Sighting, doubt: float) -> str:
+def _kind(seen: GateOutput, doubt: float) -> str:
     return max(seen.kinds, key=lambda kind: seen.kinds[kind] + doubt * (kind == "other"))
 
 
 def read_upright(
-    film: Admitted, seen: Sighting, look: Callable[[Sequence[Pixels]], list[Sighting]]
+    film: PreparedFilm, seen: GateOutput, screen: Callable[[Sequence[Pixels]], list[GateOutput]]
 ) -> Reading:
     """The encoder looks again only at a long image's halves, and at a film that is put right."""
-    if len(film.halves) == 2 and _are_two_films(seen, look(film.halves)):
+    if len(film.halves) == 2 and _are_two_films(seen, screen(film.halves)):
         raise RefusedFilmError(
             "This looks like two films in one image, side by side or one above the other. "
             "Upload each film as its own file."
         )
-    square, turns, oddities = film.square, 0, list[str]()
+    square, turns, warnings = film.square, 0, list[FilmWarning]()
     while (kind := _kind(seen, film.doubt)) != "frontal":
-        if kind == "inverted" and "inverted" not in oddities:
+        if kind == "inverted" and FilmWarning.INVERTED not in warnings:
             square = 1 - square
-            oddities.append("inverted")
+            warnings.append(FilmWarning.INVERTED)
         elif kind in QUARTER_TURNS and not turns:
             turns = QUARTER_TURNS[kind]
             square = np.rot90(square, -turns).copy()
-            oddities.append("rotated")
+            warnings.append(FilmWarning.ROTATED)
         elif kind == "lateral":
             raise LateralFilmError(_LATERAL)
         else:
-            raise RefusedFilmError(f"This does not look like a chest radiograph. {_ADVICE}")
-        (seen,) = look([square])
+            raise RefusedFilmError(f"This does not screen like a chest radiograph. {_ADVICE}")
+        (seen,) = screen([square])
     if "mirrored" in seen.notices:
-        oddities.append("mirrored")
+        warnings.append(FilmWarning.MIRRORED)
     if "child" in seen.notices if film.is_child is None else film.is_child:
-        oddities.append("child")
-    return Reading(seen.features, turns, [WARNINGS[name] for name in oddities], film.frame)
+        warnings.append(FilmWarning.CHILD)
+    return Reading(seen.features, turns, warnings, film.frame)

@@ -46,7 +46,7 @@ class Sentence:
 
 
 @dataclass(frozen=True)
-class Notes:
+class DecodingCache:
     """What SAT has made of one film so far. A rewrite works out only what it changes."""
 
     view: View
@@ -100,12 +100,14 @@ class Writer:
         self.sat, self.gpt, self.phrases, self.vocabulary = sat, gpt, phrases, vocabulary
         self.forecast = Forecast()
 
-    def rehearse(self, view: View) -> None:
+    def warm_up(self, view: View) -> None:
         """Writes the usual reports, to learn GPT's usual sentences."""
         for names, doubts in _REHEARSED:
             stated = list(map(Mention, names))
             summary = {m: Sentence(rules.fixed_sentence(m), "findings", "fixed") for m in stated}
-            report = self.write(Notes(view, summary), stated, SCORED.keys() - {*names, *doubts})
+            report = self.write(
+                DecodingCache(view, summary), stated, SCORED.keys() - {*names, *doubts}
+            )
             by_gpt = [one for one in report if one.source == "gpt"]
             self.forecast.learn([one.text for one in by_gpt if one.section == "findings"])
             if not names and not doubts:
@@ -113,7 +115,7 @@ class Writer:
 
     def write(
         self,
-        notes: Notes,
+        cache: DecodingCache,
         stated: Sequence[Mention],
         ruled_out: Collection[str],
         proposed: Sequence[Sentence] = (),
@@ -122,7 +124,7 @@ class Writer:
         withheld = SCORED.keys() - ruled_out - {mention.finding for mention in stated}
         gpt = GptCursor(self.gpt, lambda tokens: self.phrases.guess(tokens, self.vocabulary.stop))
 
-        summary = self._summary(notes, stated, ruled_out, proposed)
+        summary = self._summary(cache, stated, ruled_out, proposed)
         said = [sentence.text for sentence in summary]
         prompt = prompt_of(stated, withheld, said)
         ending = self._likely_impression(stated, said, ruled_out)
@@ -137,19 +139,19 @@ class Writer:
         self._foresee(gpt, prompt, ending)
         return findings + self._impression(gpt, prompt, stated, ruled_out, summary, proposed)
 
-    def attention(self, notes: Notes, sentences: Sequence[Sentence]) -> list[Tensor]:
+    def attention(self, cache: DecodingCache, sentences: Sequence[Sentence]) -> list[Tensor]:
         """(words, places) for each, up to 1. For SAT's own, just what it used to write them."""
-        if new := [one for one in sentences if one not in notes.attention]:
+        if new := [one for one in sentences if one not in cache.attention]:
             heads = [sat_head(one.text, opens_report=one.source == "sat") for one in new]
             # The last token is the full stop, which is shown no map.
             words = encode_sentences([one.text for one in new], self.vocabulary)[:, :-1]
-            maps = self.sat(notes.view, encode_heads(heads, self.vocabulary), words)[1]
-            notes.attention.update(zip(new, maps / maps.amax(dim=2, keepdim=True), strict=True))
-        return [notes.attention[one] for one in sentences]
+            maps = self.sat(cache.view, encode_heads(heads, self.vocabulary), words)[1]
+            cache.attention.update(zip(new, maps / maps.amax(dim=2, keepdim=True), strict=True))
+        return [cache.attention[one] for one in sentences]
 
     def _summary(
         self,
-        notes: Notes,
+        cache: DecodingCache,
         stated: Sequence[Mention],
         ruled_out: Collection[str],
         proposed: Sequence[Sentence],
@@ -157,7 +159,7 @@ class Writer:
         """A sentence for each finding, or the first sentence of a report with none."""
 
         def under(head: list[str]) -> Callable[[Tokens], Choices]:
-            return self.sat.start(notes.view, encode_heads([head], self.vocabulary))
+            return self.sat.start(cache.view, encode_heads([head], self.vocabulary))
 
         if not stated:
             if not rules.fixed_denials(ruled_out, []):
@@ -167,13 +169,13 @@ class Writer:
                 return [opening]
             text = best_sentence(under([OPENING]), self.vocabulary, rule, self.phrases.is_usual)
             return [Sentence(text, "findings", "sat")] if text else []
-        for mention in set(stated) - notes.sentences.keys():
+        for mention in set(stated) - cache.sentences.keys():
             rule = rules.finding_rule(mention)
             if not (sentence := _first(proposed, "findings", rule)):
                 text = best_sentence(under(head_of([mention])), self.vocabulary, rule)
                 sentence = _written(text, "findings", "sat", rules.fixed_sentence(mention))
-            notes.sentences[mention] = sentence
-        return [notes.sentences[mention] for mention in stated]
+            cache.sentences[mention] = sentence
+        return [cache.sentences[mention] for mention in stated]
 
     def _rest(
         self,

@@ -179,8 +179,6 @@ def predicted_kinds(finding: str) -> tuple[str, ...]:
     return tuple(kind for kind in detail_kinds(finding) if (finding, kind) != ("edema", "side"))
 
 
-def label_of(concept: str) -> str:
-    """`effusion/left` -> `pleural effusion, left`."""
-    finding, _, detail = concept.partition("/")
-    label = FINDINGS[finding].label if finding in FINDINGS else finding
-    return (f"{label}, {detail}" if detail else label).replace("_", " ")
+def label_of(finding: str) -> str:
+    """`effusion` -> `pleural effusion`."""
+    return (FINDINGS[finding].label if finding in FINDINGS else finding).replace("_", " ")

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from ..errors import ModelError
 from ..imaging.radiograph import SQUARE_SIDE
+from ..language.concepts import ConceptKey, parse_concept
 from .captioners import build_captioner
 from .captioners.captioner import Captioner, CaptionerConfig
 from .encoder import DEFAULT_ENCODER, ENCODERS, Encoder, build_encoder
@@ -32,7 +33,7 @@ _SCALE = ".int8_scale"
 
 @dataclass
 class ModelSettings:
-    concepts: list[str]
+    concepts: list[ConceptKey]
     archive_size: int
     # For each scored finding, the probabilities that divide its four levels.
     present_from: dict[str, float]
@@ -107,7 +108,7 @@ def save_model(model: Model, folder: Path) -> None:
         digests={file.name: _digest(file) for file in _files_of(model, folder) if file.exists()},
         format=FORMAT,
     )
-    text = json.dumps(asdict(settings), indent=1)
+    text = json.dumps(asdict(settings) | {"concepts": list(map(str, settings.concepts))}, indent=1)
     (folder / "settings.json").write_text(text + "\n", encoding="utf-8")
 
 
@@ -131,7 +132,8 @@ def load_model(folder: Path) -> Model:
         if stored["format"] not in range(1, FORMAT + 1):
             raise ModelError(f"The model in {folder} needs another release of cxrcap.")
         old = stored["format"] == 1
-        model = untrained_model(ModelSettings(**current_settings(stored)))
+        concepts: dict[str, Any] = {"concepts": list(map(parse_concept, stored["concepts"]))}
+        model = untrained_model(ModelSettings(**current_settings(stored) | concepts))
         for name, digest in model.settings.digests.items():
             if _digest(folder / name) != digest:
                 raise ValueError(f"{name} is not the file that was saved. Copy the folder again.")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from ..language.concepts import ConceptKey, Detail
 from ..language.findings import ABNORMAL, SCORED, SIDED_FINDINGS
 from .heads import AutoregressiveHeads
 from .sides import SIDES, Sides
@@ -16,7 +17,7 @@ NEIGHBOURS = 16
 OPINIONS = ("heads", "neighbours", "base rate", "constant", "nearness")
 
 
-class Traits(NamedTuple):
+class EnsembleOutput(NamedTuple):
     """All that the ensemble reads off feature maps."""
 
     evidence: Tensor  # (batch, concepts, rows, columns)
@@ -56,8 +57,8 @@ class ConceptEnsemble(nn.Module):
         """(batch, channels, rows, columns) -> (batch, EMBEDDING_SIZE)."""
         return (features.mean(dim=(2, 3)) - self.centre) @ self.projection
 
-    def traits(self, features: Tensor) -> Traits:
-        return Traits(self.heads.evidence(features), self.embed(features))
+    def output(self, features: Tensor) -> EnsembleOutput:
+        return EnsembleOutput(self.heads.evidence(features), self.embed(features))
 
     def neighbours_labels(self, embedding: Tensor) -> Tensor:
         """(batch, neighbours, concepts), the nearest first."""
@@ -71,29 +72,31 @@ class ConceptEnsemble(nn.Module):
 
     def opinions(self, features: Tensor) -> Tensor:
         """(batch, concepts, OPINIONS), each higher for a likelier concept."""
-        return self._opinions(self.traits(features))
+        return self._opinions(self.output(features))
 
-    def _opinions(self, traits: Traits) -> Tensor:
-        voters = self.neighbours_labels(traits.embedding)
+    def _opinions(self, output: EnsembleOutput) -> Tensor:
+        voters = self.neighbours_labels(output.embedding)
         # Two votes at the base rate keep a unanimous vote short of certainty.
         votes = (voters.sum(dim=1) + 2 * self.base_rates) / (voters.shape[1] + 2)
         parts = [
-            self.heads.logits(traits.evidence),
+            self.heads.logits(output.evidence),
             votes.logit(),
             self.base_rates.logit().expand_as(votes),
             torch.ones_like(votes),
-            nearness(traits.embedding, self.points),
+            nearness(output.embedding, self.points),
         ]
         return torch.stack(parts, dim=2)
 
-    def probabilities(self, traits: Traits, concepts: Sequence[str]) -> list[dict[str, float]]:
+    def probabilities(
+        self, output: EnsembleOutput, concepts: Sequence[ConceptKey]
+    ) -> list[dict[ConceptKey, float]]:
         """For each film, calibrated and by name: the concepts, and the findings' sides."""
-        found = (self._opinions(traits) * self.blend).sum(dim=2).sigmoid()
+        found = (self._opinions(output) * self.blend).sum(dim=2).sigmoid()
         # Its own head can rate a film as less likely to have any finding than to have one of them.
         abnormal, scored = concepts.index(ABNORMAL), [concepts.index(name) for name in SCORED]
         found[:, abnormal] = found[:, [abnormal, *scored]].amax(dim=1)
         sided = [concepts.index(name) for name in SIDED_FINDINGS]
-        sides = self.sides(traits.evidence[:, sided]) * found[:, sided, None]
-        names = [*concepts, *(f"{name}/{side}" for name in SIDED_FINDINGS for side in SIDES)]
+        sides = self.sides(output.evidence[:, sided]) * found[:, sided, None]
+        names = [*concepts, *(Detail(name, side) for name in SIDED_FINDINGS for side in SIDES)]
         rows = torch.cat([found, sides.flatten(1)], dim=1).tolist()
         return [dict(zip(names, row, strict=True)) for row in rows]

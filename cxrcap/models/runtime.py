@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 GRAPH_FILE = "encoder.onnx"
 
-# Squares (batch, 1, side, side) to feature maps and summaries, all float32 on the CPU.
+# ImageCache (batch, 1, side, side) to feature maps and summaries, all float32 on the CPU.
 Encode = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 

@@ -4,7 +4,6 @@ import errno
 import hashlib
 import os
 import shutil
-import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,6 +13,7 @@ from pathlib import Path
 from ..errors import UnreadableFilmError
 from ..imaging.radiograph import Levels, Radiograph
 from ..imaging.read import decode_film
+from ..support.files import write_whole
 
 CACHE_BYTES = 2 * 2**30
 _CACHE_FILES = 500
@@ -160,16 +160,3 @@ def sync_folders(*folders: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """After a crash the file is whole or absent."""
-    descriptor, partial = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
-    try:
-        with open(descriptor, "wb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(descriptor)
-        os.replace(partial, path)
-    finally:
-        Path(partial).unlink(missing_ok=True)

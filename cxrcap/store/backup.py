@@ -11,9 +11,10 @@ from sqlalchemy import Table, select
 from sqlalchemy.orm import Session
 
 from ..errors import CxrcapError
+from ..support.files import write_whole
 from ..support.parallel import in_parallel
 from . import audit, raw
-from .archive import Archive, sync_folders, write_whole
+from .archive import Archive, sync_folders
 from .backends import DATABASE_NAME
 from .database import Store
 from .erasure import erase

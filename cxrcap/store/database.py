@@ -12,7 +12,8 @@ from sqlalchemy.orm import Session
 
 from ..errors import CxrcapError, NotFoundError
 from ..settings import Settings
-from .archive import Archive, write_whole
+from ..support.files import write_whole
+from .archive import Archive
 from .backends import DATABASE_NAME, PostgreSQL, SQLite
 from .schema import VERSION, Film, Pairing, Study, random_id
 

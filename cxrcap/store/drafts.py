@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from ..draft import Draft, HeatMap
 from ..errors import NotFoundError
 from ..language.checks import DraftCalls
+from ..language.concepts import Detail
 from ..language.editing import body_of
 from ..language.findings import DETAILS, SCORED
 from ..language.labeller import Mention, affirmed_findings
@@ -33,7 +34,7 @@ def unpacked(packed: str) -> HeatMap:
 def to_row(draft: Draft, film: Film, changes: Sequence[Mention] | None = None) -> StoredDraft:
     content = draft.to_json()
     for record, concept in zip(content["concepts"], draft.concepts, strict=True):
-        if "/" not in concept.name:
+        if not isinstance(concept.key, Detail):
             record["map"] = _packed(concept.heat_map)
     content["words"] = [
         asdict(word) | {"attention": _packed(word.attention)} for word in draft.words

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..draft import Reading
+from ..draft import FilmWarning, Reading
 from ..drafting.calls import Calls
 from ..drafting.writer import Sentence
 from ..engine import EarlierDraft, Engine
@@ -29,7 +29,8 @@ def rewrite(store: Store, engine: Engine, uid: str, changes: Sequence[Mention]) 
         film, features, content = original.film, original.features, original.content
     if features and original.model_version == engine.version:
         turns, frame = content["quarter_turns"], tuple(content.get("frame", WHOLE_IMAGE))
-        reading = Reading(np.load(BytesIO(features)), turns, content["warnings"], frame)
+        warnings = [one for one in FilmWarning if one.wording in content["warnings"]]
+        reading = Reading(np.load(BytesIO(features)), turns, warnings, frame)
         row = to_row(engine.write(reading, changes), film, changes)
     else:
         reading = engine.read(store.archive.read(film.digest))

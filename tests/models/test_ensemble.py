@@ -3,13 +3,14 @@ from copy import deepcopy
 import torch
 
 from cxrcap.drafting.calls import make_calls
+from cxrcap.language.concepts import Detail
 from cxrcap.language.findings import ABNORMAL, SCORED
 from cxrcap.models.ensemble import OPINIONS
 
 
 def probabilities_of(ensemble, draft, concepts):
-    traits = ensemble.traits(torch.tensor(draft.reading.features[None]).float())
-    return ensemble.probabilities(traits, concepts)[0]
+    output = ensemble.output(torch.tensor(draft.reading.features[None]).float())
+    return ensemble.probabilities(output, concepts)[0]
 
 
 def test_a_film_is_at_least_as_likely_abnormal_as_to_have_any_one_finding(engine, chest_draft):
@@ -23,6 +24,11 @@ def test_the_model_gives_a_side_to_an_effusion_but_never_to_edema(engine, chest_
     settings = engine.model.settings
     found = probabilities_of(engine.model.ensemble, chest_draft, settings.concepts)
     for name in ("effusion", "edema"):
-        found |= {name: 1.0, f"{name}/left": 1.0, f"{name}/right": 0.0, f"{name}/bilateral": 0.0}
+        found |= {
+            name: 1.0,
+            Detail(name, "left"): 1.0,
+            Detail(name, "right"): 0.0,
+            Detail(name, "bilateral"): 0.0,
+        }
     calls = make_calls(found, settings, sided=True).mentions
     assert (calls["effusion"].side, calls["edema"].side) == ("left", None)

@@ -1,5 +1,6 @@
 import pytest
 
+from cxrcap.language.concepts import Detail
 from cxrcap.language.labeller import Mention
 from train.data.mesh import concepts_of
 from train.data.studies import DataError, read_studies, read_table
@@ -12,7 +13,11 @@ from ..films import SHARED, needs_shared
 def test_mesh_codes_become_findings_and_details():
     assert concepts_of("Pleural Effusion/right/small;Hernia, Hiatal") == {
         *("abnormal", "effusion", "hernia_hiatal"),
-        *("effusion/pleural_effusion", "effusion/right", "effusion/small"),
+        *(
+            Detail("effusion", "pleural_effusion"),
+            Detail("effusion", "right"),
+            Detail("effusion", "small"),
+        ),
     }
     assert concepts_of("normal") == set()
 

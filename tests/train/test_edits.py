@@ -12,6 +12,7 @@ from PIL import Image
 
 from cxrcap import Engine
 from cxrcap.imaging.read import read_film
+from cxrcap.language.concepts import Detail
 from cxrcap.language.labeller import affirmed_findings
 from cxrcap.models.checkpoint import load_model, save_model, shipped_model
 from cxrcap.models.promotion import promote
@@ -60,7 +61,7 @@ def test_an_export_holds_no_identifier_and_no_amended_report(store, engine, tmp_
     first, second = read_studies(out / "studies.csv")
     assert (first.patient, first.split) == (second.patient, second.split)
     assert first.findings.endswith("small left pleural effusion.")
-    assert {"effusion", "effusion/left"} <= first.concepts
+    assert {"effusion", Detail("effusion", "left")} <= first.concepts
     assert Image.open(first.frontal).info == {}
 
     assert main(["export", "--out", str(out)]) == 1

@@ -4,6 +4,7 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from cxrcap.language.claims import denied_findings
+from cxrcap.language.concepts import Detail
 from cxrcap.language.findings import SCORED
 from cxrcap.language.labeller import Mention
 from cxrcap.language.text import to_words
@@ -41,7 +42,7 @@ def test_a_film_and_a_smaller_mask_move_together():
 
 
 def test_the_patients_left_is_on_the_right_of_the_film():
-    (box,) = coded_places({"opacity", "opacity/left", "opacity/base"})
+    (box,) = coded_places({"opacity", Detail("opacity", "left"), Detail("opacity", "base")})
     assert (box.x, box.y) == (0.5, 0.45)
     wanted = wanted_attention("left effusion", torch.zeros(len(SCORED), 16, 16))
     assert len(wanted) == len(to_words("left effusion"))

@@ -7,9 +7,10 @@ import h5py
 import numpy as np
 import pytest
 
+from cxrcap.language.concepts import Detail
 from train.__main__ import main
 from train.data.films import nih_films
-from train.data.image_cache import Squares, read_square
+from train.data.image_cache import ImageCache, read_square
 from train.data.prepare.sections import findings_and_impression
 from train.data.studies import DataError, read_studies
 
@@ -44,7 +45,7 @@ def test_open_i_from_nlm_and_from_kaggle_agree(prepare):
     films = {"CXR7_IM-1.png": dicom_bytes(ViewPosition="LL"), "CXR7_IM-2.png": chest_png()}
     (nlm,) = prepare("openi", {"ecgen-radiology/7.xml": xml} | films)
     assert (nlm.frontal.name, nlm.lateral.name) == ("CXR7_IM-2.png", "CXR7_IM-1.png")
-    assert nlm.concepts == {"abnormal", "cardiomegaly", "cardiomegaly/mild"}
+    assert nlm.concepts == {"abnormal", "cardiomegaly", Detail("cardiomegaly", "mild")}
     kaggle = {
         "indiana_reports.csv": "uid,MeSH,Problems,image,indication,comparison,findings,impression\n"
         "7,Cardiomegaly/mild,Cardiomegaly,PA and lateral,,,Big heart.,Cardiomegaly.\n",
@@ -82,7 +83,7 @@ def test_mimic_cxr_jpg(prepare, tmp_path, labels, more):
     (study,) = prepare("mimic", files, "--reports", str(tmp_path / "reports"), "--labels", labels)
     assert (study.split, study.frontal.name, study.lateral.name) == ("val", "b-2.jpg", "a-1.jpg")
     assert study.findings == "There is no pneumothorax. Small left effusion. The aorta is tortuous."
-    effusion = {"effusion", "effusion/left", "effusion/small"}
+    effusion = {"effusion", Detail("effusion", "left"), Detail("effusion", "small")}
     assert study.concepts == {"abnormal", "aorta"} | effusion | more
 
 
@@ -93,7 +94,7 @@ def test_mimic_cxr_alone(prepare):
     }
     (study,) = prepare("mimic", files | MIMIC_REPORT)
     assert (study.frontal.name, study.impression) == ("a-1.dcm", "Effusion.")
-    assert "effusion/left" in study.concepts
+    assert Detail("effusion", "left") in study.concepts
 
 
 @pytest.mark.parametrize(
@@ -202,7 +203,14 @@ def test_imageclef_s_findings_come_from_its_captions_and_the_names_of_its_ids(pr
         "valid_concepts.csv": "ID,CUIs\nb,C3\n",
     }
     first, second = prepare("imageclef", files | {"a.jpg": chest_png(), "b.jpg": chest_png()})
-    assert first.concepts == {"abnormal", "atelectasis", "atelectasis/left", "effusion", "c1", "c2"}
+    assert first.concepts == {
+        "abnormal",
+        "atelectasis",
+        Detail("atelectasis", "left"),
+        "effusion",
+        "c1",
+        "c2",
+    }
     assert second.concepts is None
 
 
@@ -225,7 +233,7 @@ def test_a_plain_table_is_labelled_and_split_by_patient(prepare, tmp_path):
     studies = prepare("table", files, source="t.csv")
     assert [s.split for s in studies[::2]] == [s.split for s in studies[1::2]]
     assert len({study.split for study in studies}) > 1
-    assert studies[0].concepts == {"abnormal", "effusion", "effusion/left"}
+    assert studies[0].concepts == {"abnormal", "effusion", Detail("effusion", "left")}
     assert (studies[0].findings, studies[0].impression) == ("=Left effusion.", "No edema.")
     assert ",=" not in (tmp_path / "out" / "studies.csv").read_text()
 
@@ -254,10 +262,10 @@ def test_the_cache_keeps_what_was_read_before_a_bad_film_and_sees_a_changed_one(
     lay_out(tmp_path, {"a": chest_png(), "b": "not a film"})
     films, cache = [tmp_path / "a", tmp_path / "b"], tmp_path / "films.h5"
     with pytest.raises(DataError, match="b: This is not a DICOM"):
-        Squares(films, [cache])
+        ImageCache(films, [cache])
     for photometric in ("MONOCHROME2", "MONOCHROME1"):
         films[1].write_bytes(dicom_bytes(photometric=photometric))
-        with Squares(films, [cache]) as squares:
+        with ImageCache(films, [cache]) as squares:
             assert all(np.array_equal(squares[film], read_square(film)) for film in films)
     with h5py.File(cache) as file:
         assert len(file["keys"]) == 3

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from cxrcap.support.files import write_whole
+
 from ..cluster import accelerator
 from ..scoring.drafting import draft_each, sections_of
 from ..scoring.evaluate import CONSTANT_REPORT, score_reports
@@ -31,12 +33,13 @@ def _reports(name: str, encoder: str, folds: Folds, epochs: int | None) -> list[
     if saved.exists():
         return [tuple(report) for report in json.loads(saved.read_bytes())]
     for learn, score, work in folds.each(encoder):
-        lesson = CaptionTraining(learn.studies, learn.features, learn.labels, work, encoder, epochs)
-        written = caption(CAPTIONERS[name](lesson), score.features)
+        material = CaptionTraining(
+            learn.studies, learn.features, learn.labels, work, encoder, epochs
+        )
+        written = caption(CAPTIONERS[name](material), score.features)
         reports += [(as_text(r["findings"]), as_text(r["impression"])) for r in written]
     if accelerator().is_main_process:
-        saved.with_suffix(".partial").write_text(json.dumps(reports))
-        saved.with_suffix(".partial").replace(saved)
+        write_whole(saved, json.dumps(reports).encode())
     return reports
 
 

@@ -52,8 +52,8 @@ def compare_concepts(
     def row(method: Method) -> dict[str, Any]:
         parts = []
         for learn, score, work in folds.each(encoder):
-            lesson = Training(learn.features, learn.labels, heads, work, epochs)
-            ensemble = build_ensemble(method, lesson)
+            material = Training(learn.features, learn.labels, heads, work, epochs)
+            ensemble = build_ensemble(method, material)
             calibrate(
                 ensemble, method, score.features, score.studies, concepts, learn.labels.mean(0)
             )

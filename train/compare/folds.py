@@ -7,13 +7,14 @@ from pathlib import Path
 from torch import Tensor
 
 from cxrcap import Engine
+from cxrcap.language.concepts import ConceptKey
 from cxrcap.models.encoder import build_encoder
 from cxrcap.models.runtime import Encode, torch_encoder
 
 from ..cluster import accelerator
 from ..data.features import Features, encode
 from ..data.films import label_matrix, reported_films
-from ..data.image_cache import Squares
+from ..data.image_cache import ImageCache
 from ..data.studies import DataError, Study, patient_bin
 
 OWN_ENCODER = "own"  # the model's, fine-tuned; any other is as it was pretrained
@@ -34,7 +35,7 @@ class Part:
 class Folds:
     training: list[Study]
     validation: list[Study]
-    concepts: list[str]
+    concepts: list[ConceptKey]
     count: int | None  # None to score on val
     engine: Engine
     caches: Sequence[Path]
@@ -77,7 +78,7 @@ class Folds:
             cluster, file = accelerator(), self.work / f"{name}.h5"
             with (
                 cluster.main_process_first(),
-                Squares(paths, self.caches) as squares,
+                ImageCache(paths, self.caches) as squares,
                 cluster.autocast(),
             ):
                 self._features[name] = encode(encoder, squares.batches(paths), len(paths), file)

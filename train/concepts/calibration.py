@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 from cxrcap.drafting.calls import likeliest_detail
+from cxrcap.language.concepts import ConceptKey
 from cxrcap.language.findings import ABNORMAL, DETAILS, SCORED, predicted_kinds
 from cxrcap.models.checkpoint import ModelSettings
 from cxrcap.models.ensemble import OPINIONS, ConceptEnsemble
@@ -28,7 +29,7 @@ DETAIL_CALLS = 20
 _OPINION_WEIGHTS = (1.0, 0.12)
 
 
-def evenly_mixed(labels: Tensor, concepts: Sequence[str]) -> Tensor:
+def evenly_mixed(labels: Tensor, concepts: Sequence[ConceptKey]) -> Tensor:
     """Each concept's rate if half the films were normal. Research sets are picked for disease."""
     return _weights(labels[:, concepts.index(ABNORMAL)], 0.5) @ labels
 
@@ -41,14 +42,14 @@ def _weights(abnormal: Tensor, share: float) -> Tensor:
 
 
 def film_probabilities(
-    ensemble: ConceptEnsemble, features: Features, concepts: Sequence[str]
-) -> list[dict[str, float]]:
+    ensemble: ConceptEnsemble, features: Features, concepts: Sequence[ConceptKey]
+) -> list[dict[ConceptKey, float]]:
     """What the engine would make its calls from."""
-    batches = map(ensemble.traits, features.batches())
-    return [film for traits in batches for film in ensemble.probabilities(traits, concepts)]
+    batches = map(ensemble.output, features.batches())
+    return [film for output in batches for film in ensemble.probabilities(output, concepts)]
 
 
-def scored_columns(films: Sequence[dict[str, float]]) -> Tensor:
+def scored_columns(films: Sequence[dict[ConceptKey, float]]) -> Tensor:
     """(films, SCORED)."""
     return torch.tensor([[film[name] for name in SCORED] for film in films])
 
@@ -65,7 +66,7 @@ def calibrate(
     method: Method,
     features: Features,
     studies: Sequence[Study],
-    concepts: Sequence[str],
+    concepts: Sequence[ConceptKey],
     rates: Tensor,
 ) -> None:
     """For films that have the concepts at these `rates`.
@@ -129,7 +130,7 @@ def fit_calls(
     method: Method,
     features: Features,
     validation: Validation,
-    concepts: Sequence[str],
+    concepts: Sequence[ConceptKey],
     rates: Tensor,
 ) -> ModelSettings:
     """Calibrates the ensemble and chooses its levels. `features` are of `validation.films`."""
@@ -176,8 +177,8 @@ def is_judged(kind: str, coded: set[str]) -> bool:
 
 
 def detail_outcomes(
-    films: Sequence[dict[str, float]],
-    truths: Sequence[set[str]],
+    films: Sequence[dict[ConceptKey, float]],
+    truths: Sequence[set[ConceptKey]],
     flagged_from: dict[str, float],
     kind: str,
 ) -> list[tuple[float, bool]]:
@@ -197,7 +198,9 @@ def detail_outcomes(
 
 
 def _detail_thresholds(
-    films: Sequence[dict[str, float]], truths: Sequence[set[str]], flagged_from: dict[str, float]
+    films: Sequence[dict[ConceptKey, float]],
+    truths: Sequence[set[ConceptKey]],
+    flagged_from: dict[str, float],
 ) -> dict[str, float]:
     """The lowest confidence at which a kind of detail is right often enough; else no entry."""
     thresholds = {}

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cxrcap.language.concepts import ConceptKey
 from cxrcap.language.findings import ACUTE_FINDINGS, SCORED
 
 RULE_OUT_SENSITIVITY = 0.94
@@ -16,8 +17,8 @@ _SUGGESTED_TIMES_RATE = 8  # or a rare finding would never be suggested
 
 
 class LabelledCase(NamedTuple):
-    probabilities: Mapping[str, float]
-    labels: Mapping[str, float]  # 1 or 0; a finding that is left out is unknown
+    probabilities: Mapping[ConceptKey, float]
+    labels: Mapping[ConceptKey, float]  # 1 or 0; a finding that is left out is unknown
 
 
 class Levels(NamedTuple):

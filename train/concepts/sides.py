@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from sklearn.linear_model import LogisticRegression
 
+from cxrcap.language.concepts import ConceptKey
 from cxrcap.language.findings import SIDED_FINDINGS
 from cxrcap.models.ensemble import ConceptEnsemble
 from cxrcap.models.sides import SIDES, halves
@@ -16,7 +17,10 @@ from ..data.studies import Study
 
 @torch.no_grad()
 def fit_sides(
-    ensemble: ConceptEnsemble, features: Features, studies: Sequence[Study], concepts: Sequence[str]
+    ensemble: ConceptEnsemble,
+    features: Features,
+    studies: Sequence[Study],
+    concepts: Sequence[ConceptKey],
 ) -> None:
     """Each case counts mirrored too, so that neither side is favoured."""
     sides, measures, answers = ensemble.sides, [], []

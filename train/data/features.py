@@ -10,9 +10,10 @@ from torch import Tensor
 from tqdm import tqdm
 
 from cxrcap.models.runtime import Encode
+from cxrcap.support.files import replacing
 
 from .films import LabelledFilm
-from .image_cache import Squares
+from .image_cache import ImageCache
 
 
 class Features:
@@ -50,8 +51,8 @@ class Features:
 def encode(encoder: Encode, batches: Iterable[Tensor], count: int, file: Path) -> Features:
     """`batches` holds `count` squares as bytes."""
     if not file.exists():
-        partial = file.with_suffix(".partial")
         with (
+            replacing(file) as partial,
             h5py.File(partial, "w") as stored,
             tqdm(desc=file.stem, total=count, mininterval=5) as bar,
         ):
@@ -67,11 +68,10 @@ def encode(encoder: Encode, batches: Iterable[Tensor], count: int, file: Path) -
                     column = stored.require_dataset(name, (count, *values.shape[1:]), values.dtype)
                     column[bar.n : bar.n + len(batch)] = values
                 bar.update(len(batch))
-        partial.replace(file)
     return Features(h5py.File(file, "r"), range(count))
 
 
 def encode_films(
-    encoder: Encode, squares: Squares, films: Sequence[LabelledFilm], file: Path
+    encoder: Encode, squares: ImageCache, films: Sequence[LabelledFilm], file: Path
 ) -> Features:
     return encode(encoder, squares.batches([film.path for film in films]), len(films), file)

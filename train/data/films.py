@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from cxrcap.imaging.radiograph import SQUARE_SIDE
+from cxrcap.language.concepts import ConceptKey
 from cxrcap.language.findings import ABNORMAL
 from cxrcap.models.gate import ADULT_AGE
 
@@ -35,7 +36,7 @@ _NIH_FINDINGS = {
     "pneumonia": "opacity",
     "pneumothorax": "pneumothorax",
 }
-_NIH_NORMAL = dict.fromkeys([ABNORMAL, *_NIH_FINDINGS.values()], 0.0)
+_NIH_NORMAL: dict[ConceptKey, float] = dict.fromkeys([ABNORMAL, *_NIH_FINDINGS.values()], 0.0)
 _NIH_KINDS = ("consolidation", "emphysema", "hernia", "mass", "nodule", "pleural_thickening")
 _NIH_NONE = ("no_finding", "normal")
 _NIH_LABELS = tuple(sorted({*_NIH_FINDINGS, *_NIH_KINDS, *_NIH_NONE}))
@@ -54,13 +55,13 @@ _GROUPS = {
 class LabelledFilm:
     path: Path
     source: str
-    labels: dict[str, float]
+    labels: dict[ConceptKey, float]
     boxes: list[Box] = field(default_factory=list)
     low_resolution: bool = False
     groups: dict[str, str] = field(default_factory=dict)  # sex, age and view, where known
 
 
-def reported_films(studies: Sequence[Study], concepts: Sequence[str]) -> list[LabelledFilm]:
+def reported_films(studies: Sequence[Study], concepts: Sequence[ConceptKey]) -> list[LabelledFilm]:
     return [
         LabelledFilm(
             study.frontal,
@@ -107,7 +108,7 @@ def age_in(row: dict[str, str], column: str, where: str) -> float:
     return age
 
 
-def _nih_labels(names: Sequence[str]) -> dict[str, float]:
+def _nih_labels(names: Sequence[str]) -> dict[ConceptKey, float]:
     found = [_NIH_FINDINGS[name] for name in names if name in _NIH_FINDINGS]
     return dict.fromkeys([ABNORMAL, *found], 1.0) if found else {}
 
@@ -163,7 +164,7 @@ def single_label_films(folder: Path) -> list[LabelledFilm]:
     return films
 
 
-def label_matrix(films: Sequence[LabelledFilm], concepts: Sequence[str]) -> Tensor:
+def label_matrix(films: Sequence[LabelledFilm], concepts: Sequence[ConceptKey]) -> Tensor:
     """(films, concepts) of 1, 0, or NaN for unknown."""
     return torch.tensor(
         [[float(film.labels.get(name, torch.nan)) for name in concepts] for film in films]

@@ -75,7 +75,7 @@ def _append(cache: Path, films: dict[bytes, Path]) -> None:
                 file.flush()
 
 
-class Squares:
+class ImageCache:
     """These films, from the first of `caches` that has each. The last gains those that none has."""
 
     def __init__(self, paths: Sequence[Path], caches: Sequence[Path]) -> None:
@@ -92,7 +92,7 @@ class Squares:
         }
         self._places = {path: places[key] for path, key in keys.items()}
 
-    def __enter__(self) -> "Squares":
+    def __enter__(self) -> "ImageCache":
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from cxrcap.language.concepts import ConceptKey, Detail, finding_of
 from cxrcap.language.findings import ABNORMAL, DETAILS, SCORED
 
 MIN_EXAMPLES = 20
@@ -32,9 +33,9 @@ def _name(term: str) -> str:
     return "_".join(re.findall(r"[a-z0-9]+", term))
 
 
-def concepts_of(mesh: str) -> set[str]:
+def concepts_of(mesh: str) -> set[ConceptKey]:
     """Findings (`effusion`) and their places, severities and kinds (`effusion/right`)."""
-    concepts: set[str] = set()
+    concepts: set[ConceptKey] = set()
     for code in mesh.lower().split(";"):
         heading, *qualifiers = (_name(term) for term in code.split("/"))
         if heading in ("", "normal"):
@@ -42,25 +43,25 @@ def concepts_of(mesh: str) -> set[str]:
         scored = [name for name, pattern in _CODES.items() if re.search(pattern, code.strip())]
         for finding in scored or {heading} - {"lung"}:
             details = {heading, *qualifiers} - {finding, "lung", ""}
-            concepts |= {finding, *(f"{finding}/{detail}" for detail in details)}
+            concepts |= {finding, *(Detail(finding, detail) for detail in details)}
     return concepts | {ABNORMAL} if concepts & set(SCORED) else concepts
 
 
-def coded_details(concepts: set[str], finding: str, kind: str) -> set[str]:
+def coded_details(concepts: set[ConceptKey], finding: str, kind: str) -> set[str]:
     """A finding's coded details of one kind. Left and right together are bilateral."""
-    details = {detail for detail in DETAILS[kind] if f"{finding}/{detail}" in concepts}
+    details = {detail for detail in DETAILS[kind] if Detail(finding, detail) in concepts}
     return {"bilateral"} if kind == "side" and len(details) > 1 else details
 
 
-def choose_concepts(studies: Iterable[set[str]]) -> list[str]:
+def choose_concepts(studies: Iterable[set[ConceptKey]]) -> list[ConceptKey]:
     """The scored findings and all concepts with enough examples, the most frequent first."""
     counts = Counter(concept for concepts in studies for concept in concepts)
-    chosen = {ABNORMAL, *SCORED}
+    chosen: set[ConceptKey] = {ABNORMAL, *SCORED}
     for concept, count in counts.items():
-        finding, _, detail = concept.partition("/")
-        if detail in DETAILS["side"]:  # read off the finding's map instead
-            continue
+        finding = finding_of(concept)
+        if isinstance(concept, Detail) and concept.value in DETAILS["side"]:
+            continue  # read off the finding's map instead
         # A detail that every example of its finding has is that finding again.
         if count >= MIN_EXAMPLES and (concept == finding or count < counts[finding]):
             chosen.add(concept)
-    return sorted(chosen, key=lambda concept: (-counts[concept], concept))
+    return sorted(chosen, key=lambda concept: (-counts[concept], str(concept)))

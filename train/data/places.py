@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from cxrcap.language.concepts import ConceptKey, Detail
 from cxrcap.language.findings import SIDED_FINDINGS
 
 Span = tuple[float, float]
@@ -41,11 +42,11 @@ def box_of(finding: str, columns: Span, rows: Span) -> Box:
     return Box(finding, columns[0], rows[0], columns[1] - columns[0], rows[1] - rows[0])
 
 
-def coded_places(concepts: set[str]) -> list[Box]:
+def coded_places(concepts: set[ConceptKey]) -> list[Box]:
     """A box for each organ, and for each side on which a finding was coded."""
     boxes = [box_of(finding, *spans) for finding, spans in ORGANS.items() if finding in concepts]
     for finding in SIDED_FINDINGS:
-        details = {name.partition("/")[2] for name in concepts if name.startswith(f"{finding}/")}
+        details = {c.value for c in concepts if isinstance(c, Detail) and c.finding == finding}
         details |= {"left"} if details & {"lingula", "retrocardiac"} else set()
         rows = [row for zone in details & ZONE_ROWS.keys() for row in ZONE_ROWS[zone]] or WHOLE
         boxes += [

@@ -6,6 +6,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from cxrcap.language.concepts import ConceptKey
+
 from .mesh import concepts_of
 from .rows import DataError as DataError
 from .rows import once
@@ -25,7 +27,7 @@ class Study:
     lateral: Path | None
     findings: str
     impression: str
-    concepts: set[str] | None  # None where nothing was coded
+    concepts: set[ConceptKey] | None  # None where nothing was coded
     patient: str = ""
 
 
@@ -53,7 +55,7 @@ class Splits:
                 )
 
 
-def _concepts(mesh: str, where: str) -> set[str] | None:
+def _concepts(mesh: str, where: str) -> set[ConceptKey] | None:
     """Codes that can't be read would label every finding absent."""
     if mesh.lower() in _NOT_CODED:
         return None

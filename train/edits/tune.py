@@ -22,7 +22,7 @@ from ..concepts.calibration import Validation, fit_calls, method_of
 from ..concepts.training import Training
 from ..data.features import Features, encode_films
 from ..data.films import label_matrix, reported_films
-from ..data.image_cache import CACHE_NAME, Squares
+from ..data.image_cache import CACHE_NAME, ImageCache
 from ..data.studies import DataError, Study, patient_bin
 from ..pipeline import MIN_STUDIES, claim
 from ..refit import save_with_encoder_of
@@ -35,17 +35,17 @@ _DECODER_EPOCHS = 2
 _RATE_SHARE = 0.2  # of the rates that trained the decoders
 
 
-def _tune_heads(model: Model, lesson: Training) -> None:
+def _tune_heads(model: Model, material: Training) -> None:
     """A concept that these reports never name is unknown, not absent."""
     heads = model.ensemble.heads.requires_grad_(True)
-    named = lesson.labels.any(dim=0)
+    named = material.labels.any(dim=0)
     named[[model.settings.concepts.index(name) for name in (*SCORED, ABNORMAL)]] = True
 
     def loss_of(rows: list[int]) -> Tensor:
-        logits = heads(lesson.features.maps(rows))
-        return F.binary_cross_entropy_with_logits(logits[:, named], lesson.labels[rows][:, named])
+        logits = heads(material.features.maps(rows))
+        return F.binary_cross_entropy_with_logits(logits[:, named], material.labels[rows][:, named])
 
-    lesson.fit("heads", heads, loss_of)
+    material.fit("heads", heads, loss_of)
     heads.requires_grad_(False)
 
 
@@ -82,7 +82,7 @@ def tune(
     paths, texts = [film.path for film in films], [(s.findings, s.impression) for s in studies]
     with cluster.main_process_first():
         claim(work, (model.version, epochs, paths, texts))
-        with Squares(paths, [work / CACHE_NAME]) as squares:
+        with ImageCache(paths, [work / CACHE_NAME]) as squares:
             features = encode_films(engine.encode, squares, films, work / "all.h5")
 
     labels = label_matrix(films, concepts)[learn]

@@ -1,6 +1,6 @@
 """Clinical scores, and intervals for any score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ Labels = NDArray[np.bool_]  # (studies, scored findings)
 _RESAMPLES = 500
 
 
-def as_labels(findings: Sequence[set[str]]) -> Labels:
+def as_labels(findings: Sequence[Collection[object]]) -> Labels:
     return np.array([[name in found for name in SCORED] for found in findings])
 
 

@@ -11,17 +11,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from cxrcap.language.concepts import ConceptKey
 from cxrcap.language.findings import ABNORMAL, SCORED
 from cxrcap.models.encoder import DEFAULT_ENCODER, FineEncoder, build_encoder
 from cxrcap.models.heads import AutoregressiveHeads, pool
 
 from ..cluster import accelerator
 from ..data.films import REPORTED, SIDE_TASKS, LabelledFilm, label_matrix
-from ..data.image_cache import Squares
+from ..data.image_cache import ImageCache
 from ..loop import fit
 from ..metrics.scores import aurocs
 from .augment import resize
-from .examples import Examples, Lesson
+from .examples import Batch, Examples
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Classifier(nn.Module):
         return (torch.cat(logits) + self.source_bias[0]).sigmoid().cpu()
 
 
-def _loss(model: Classifier, lesson: Lesson, weights: Tensor) -> Tensor:
+def _loss(model: Classifier, lesson: Batch, weights: Tensor) -> Tensor:
     logits, evidence = model(lesson.films)
     labels, soft = lesson.labels.to(logits.device), lesson.soft.to(logits.device)
     bias = torch.where(soft, model.source_bias[0], model.source_bias[lesson.sources])
@@ -127,15 +128,15 @@ def _schedule(films: Sequence[LabelledFilm], stage: Stage, epochs: int) -> list[
 def train_encoder(
     films: Sequence[LabelledFilm],
     held_out: Sequence[LabelledFilm],
-    concepts: Sequence[str],
-    squares: Squares,
+    concepts: Sequence[ConceptKey],
+    squares: ImageCache,
     work: Path,
     epochs: int | None = None,
     encoder: str = DEFAULT_ENCODER,
     stages: Sequence[Stage] = STAGES,
 ) -> Classifier:
     examples = Examples(films, concepts, squares)
-    weights = torch.tensor([_WEIGHTS.get(name, _OTHER_WEIGHT) for name in examples.tasks])
+    weights = torch.tensor([_WEIGHTS.get(str(name), _OTHER_WEIGHT) for name in examples.tasks])
     torch.manual_seed(0)
     model = Classifier(examples.base_rates(), len(concepts), encoder)
     model.to(accelerator().device).to(memory_format=torch.channels_last)

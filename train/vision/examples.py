@@ -12,10 +12,11 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from cxrcap.imaging.radiograph import SQUARE_SIDE, Pixels
+from cxrcap.language.concepts import ConceptKey
 from cxrcap.language.findings import ABNORMAL
 
 from ..data.films import REPORTED, SIDE_TASKS, LabelledFilm, label_matrix
-from ..data.image_cache import Squares
+from ..data.image_cache import ImageCache
 from ..data.places import Box
 from .augment import Placement, from_bytes, place, random_placement, resize, vary
 from .pasting import paste
@@ -27,7 +28,7 @@ _MASK_SIDE = 48
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Batch:
     films: Tensor  # (batch, 1, side, side)
     labels: Tensor  # (batch, tasks); NaN where unknown
     soft: Tensor  # which labels are the model's own guesses
@@ -45,7 +46,7 @@ def _mask(box: Box, placement: Placement) -> Tensor:
 
 class Examples:
     def __init__(
-        self, films: Sequence[LabelledFilm], concepts: Sequence[str], squares: Squares
+        self, films: Sequence[LabelledFilm], concepts: Sequence[ConceptKey], squares: ImageCache
     ) -> None:
         self.films, self.concepts, self.tasks = films, concepts, [*concepts, *SIDE_TASKS]
         self.squares = squares
@@ -71,7 +72,7 @@ class Examples:
         self.soft[:, len(self.concepts) :] = False
         self.labels[rows] = load_file(cache)["guesses"].where(self.soft[rows], self.labels[rows])
 
-    def lesson(self, batch: Tensor, side: int) -> Lesson:
+    def lesson(self, batch: Tensor, side: int) -> Batch:
         random = np.random.default_rng(int(torch.randint(2**31, ())))
         labels, films, places = self.labels[batch], [], []
         for row, index in enumerate(batch.tolist()):
@@ -87,7 +88,7 @@ class Examples:
                 if (mask := _mask(box, placement)).max() > 0.1:
                     weight = 1 / sum(other.finding == box.finding for other in boxes)
                     places.append((row, self.tasks.index(box.finding), mask, weight))
-        return Lesson(
+        return Batch(
             torch.stack(films)[:, None], labels, self.soft[batch], self.sources[batch], places
         )
 

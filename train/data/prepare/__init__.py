@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ..image_cache import CACHE_NAME, Squares
+from ..image_cache import CACHE_NAME, ImageCache
 from ..studies import read_studies
 from . import captions, chestxray14, mimic, openi, plain
 from .records import Record, write_studies
@@ -30,5 +30,5 @@ def prepare(layout: str, source: Path, out: Path, reports: Path | None, labels: 
         else:
             write_studies(_STUDIES[layout](source), table)
         films = [study.frontal for study in read_studies(table) if study.frontal]
-    with Squares(films, [out / CACHE_NAME]):
+    with ImageCache(films, [out / CACHE_NAME]):
         return table

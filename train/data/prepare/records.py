@@ -12,6 +12,7 @@ from tqdm import tqdm
 from cxrcap import Engine
 from cxrcap.errors import FilmError, LateralFilmError, RefusedFilmError
 from cxrcap.language.labeller import label_report
+from cxrcap.support.files import replacing
 from cxrcap.support.spreadsheet import as_text
 
 from ..studies import DataError, Splits, patient_bin
@@ -52,17 +53,12 @@ def find_file(folder: Path, *patterns: str) -> Path:
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """The table appears whole or not at all."""
-    partial = path.with_suffix(".partial")
-    try:
-        with partial.open("w", newline="", encoding="utf-8") as stream:
-            writer = csv.writer(stream)
-            writer.writerow(header)
-            for row in rows:
-                # Reading drops a space, where it would keep an apostrophe.
-                writer.writerow(as_text(row, guard=" "))
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as stream:
+        writer = csv.writer(stream)
+        writer.writerow(header)
+        for row in rows:
+            # Reading drops a space, where it would keep an apostrophe.
+            writer.writerow(as_text(row, guard=" "))
 
 
 def relative(film: Path, table: Path) -> str:
