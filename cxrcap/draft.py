@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,9 +12,8 @@ from .imaging.framing import WHOLE_IMAGE, Frame
 from .language.concepts import ConceptKey, Detail
 from .language.findings import Call, label_of
 from .language.open_items import NOT_ASSESSED
+from .language.vocabulary import Section, Source
 
-Source = Literal["sat", "gpt", "fixed"]
-Section = Literal["findings", "impression"]
 HeatMap = NDArray[np.float32]  # a coarse grid in 0..1 that spans the whole original image
 
 NOTICE = "Research software, not a medical device. A radiologist must check every draft."

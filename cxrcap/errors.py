@@ -2,8 +2,10 @@
 
 from typing import ClassVar
 
+from .support.errors import SafeMessageError
 
-class CxrcapError(Exception):
+
+class CxrcapError(SafeMessageError):
     """Something the user can put right; the message says what and how."""
 
 

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from ..draft import Section, Source
 from ..language import rules
 from ..language.claims import claims_of, reading_order
 from ..language.findings import SCORED
@@ -18,6 +17,8 @@ from ..language.vocabulary import (
     OPENING,
     POSSIBLE,
     ROUTINE,
+    Section,
+    Source,
     Vocabulary,
     head_of,
     prompt_of,

@@ -9,8 +9,7 @@ from pydicom.dataset import FileMetaDataset
 from pydicom.valuerep import format_number_as_ds
 
 from ..errors import RefusedFilmError
-from ..models.gate import ADULT_AGE
-from .dicom import MANUFACTURER
+from .dicom import ADULT_AGE, MANUFACTURER
 from .radiograph import Radiograph
 
 

@@ -22,6 +22,7 @@ from .zeros import flaw_of_zeros
 
 MANUFACTURER = "cxrcap"  # on every object that cxrcap writes
 
+ADULT_AGE = 16  # in years
 _LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 _AGE_UNITS_A_YEAR = {"D": 365.25, "W": 52.18, "M": 12, "Y": 1}
 _MOST_OBLONG = 10  # a pixel's longer side over its shorter

@@ -1,10 +1,14 @@
 """The words and markers that SAT and GPT share."""
 
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from .findings import DETAILS, OTHER, SCORED
 from .labeller import Mention
 from .text import to_words
+
+Section = Literal["findings", "impression"]
+Source = Literal["sat", "gpt", "fixed"]  # what wrote a sentence
 
 PAD, UNKNOWN = "<pad>", "<unknown>"
 REPORT = "<report>"  # ends the head; SAT's sentences follow

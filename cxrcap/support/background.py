@@ -6,7 +6,7 @@ import threading
 import traceback
 from typing import TypeVar
 
-from ..errors import CxrcapError
+from .errors import SafeMessageError
 
 _log = logging.getLogger(__name__)
 _Self = TypeVar("_Self", bound="Worker")
@@ -62,7 +62,7 @@ def stop_tidily_on_signals() -> None:
 
 def explain(error: Exception) -> str:
     """Fit for a log: the message of another library's error can quote a patient's details."""
-    if isinstance(error, CxrcapError):
+    if isinstance(error, SafeMessageError):
         return str(error)
     *_, (frame, line) = traceback.walk_tb(error.__traceback__)
     return f"An unexpected {type(error).__name__} at {frame.f_globals['__name__']}:{line}."

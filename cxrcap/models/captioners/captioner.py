@@ -5,9 +5,17 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ...draft import Section, Source
 from ...language.text import join_words
-from ...language.vocabulary import END, IMPRESSION, OPENING, PAD, UNKNOWN, Vocabulary
+from ...language.vocabulary import (
+    END,
+    IMPRESSION,
+    OPENING,
+    PAD,
+    UNKNOWN,
+    Section,
+    Source,
+    Vocabulary,
+)
 from ..search import BEAMS, Step
 from .beams import beam_search
 
