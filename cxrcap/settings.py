@@ -4,59 +4,25 @@ import getpass
 import os
 import re
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_address
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from platformdirs import user_data_path
 
 from .errors import SettingsError
-from .models.promotion import promoted_model
 
 LOOPBACK = "127.0.0.1"
-DICOM_KINDS = ("sr", "dicom-pdf", "overlay")
-
-# By group, each variable with the form of its value and its meaning.
-OPTIONS = {
-    "store": {
-        "CXRCAP_HOME": ("DIR", "where studies are kept"),
-        "CXRCAP_DATABASE": ("URL", "a PostgreSQL database, in place of SQLite"),
-    },
-    "model": {"CXRCAP_MODEL": ("DIR", "a model folder, in place of the shipped one")},
-    "page": {
-        "GRADIO_SERVER_NAME": ("ADDRESS", "where to listen; any but loopback needs accounts"),
-        "GRADIO_SERVER_PORT": ("PORT", "the port"),
-        "CXRCAP_READER": ("NAME", "who signs while there are no accounts"),
-        "CXRCAP_EXAMPLES": ("DIR", "films that an empty worklist offers"),
-        "CXRCAP_URL": ("URL", "the address that readers use, as https://HOST"),
-        "CXRCAP_TLS_CERTIFICATE": ("FILE", "serve HTTPS with this PEM certificate"),
-        "CXRCAP_TLS_KEY": ("FILE", "its key, if that is in another file"),
-        "CXRCAP_PROXY": ("ADDRESSES", "addresses or networks of trusted proxies"),
-        "CXRCAP_PROXY_HEADER": ("HEADER", "take the reader's name from this header of theirs"),
-        "CXRCAP_DEMO": ("on|off", "a public demo that keeps nothing; on in a Space"),
-        "CXRCAP_DEMO_MINUTES": ("MINUTES", "how long a visitor's worklist outlasts an upload"),
-    },
-    "hospital": {
-        "CXRCAP_AE_TITLE": ("TITLE", "cxrcap's own AE title"),
-        "CXRCAP_DICOM_LISTEN": ("[ADDRESS:]PORT", "receive films here"),
-        "CXRCAP_DICOM_SENDERS": ("TITLE@HOST,...", "who may send them"),
-        "CXRCAP_WATCH": ("DIR", "a folder to import from"),
-        "CXRCAP_PACS": ("TITLE@HOST:PORT", "where reports go"),
-        "CXRCAP_PACS_GETS": ("KINDS", f"any of {', '.join(DICOM_KINDS)}"),
-        "CXRCAP_AUTO_SEND": ("all|received|none", "which reports go when signed"),
-        "CXRCAP_INSTITUTION": ("NAME", "the institution named in DICOM exports"),
-    },
-}
-_FLAGS_UNLIKE_THEIR_VARIABLES = {"GRADIO_SERVER_NAME": "--host", "GRADIO_SERVER_PORT": "--port"}
+PROMOTED_FOLDERS = "[0-9][0-9][0-9][0-9]"
+DicomKind = Literal["sr", "dicom-pdf", "overlay"]
+DICOM_KINDS: tuple[str, ...] = get_args(DicomKind)
 
 # An AE title is up to 16 characters of ASCII. These leave out \ and the separators , and @.
 _TITLE = r"(?P<title>(?! )(?:(?![\\,@])[ -~]){1,16})"
 _HOST = r"(?P<host>[A-Za-z0-9_-]{1,63}(?:\.[A-Za-z0-9_-]{1,63})*)"
 _PORT = r"(?P<port>[0-9]{1,5})"
-
-_Value = TypeVar("_Value")
 
 
 class Node(NamedTuple):
@@ -71,73 +37,262 @@ class Node(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Option:
+    """How a field of `Settings` is given. pydantic checks the value against the field's type."""
+
+    group: str  # of flags; with none, the host platform sets the variable and there is no flag
+    variable: str
+    form: str = ""  # of the value, for --help
+    meaning: str = ""
+    read: Callable[[str], object] = str.strip  # raises ValueError with a repr of the text at fault
+    limits: Mapping[str, Any] = field(default_factory=dict)  # for pydantic's Field
+    advice: str = ""  # what to give in place of a bad value, if `form` does not say enough
+    needs: tuple[str, ...] = ()  # other variables
+    flag: str = ""  # if it does not follow from the variable
+
+
+def _path(text: str) -> Path:
+    return Path(os.path.expanduser(text)).resolve()
+
+
+def _word(text: str) -> str:
+    return text.strip().lower()
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def _switch(text: str) -> bool:
+    if _word(text) not in ("on", "off"):
+        raise ValueError(repr(text))
+    return _word(text) == "on"
+
+
+def _origin(text: str) -> str:
+    """As a browser writes it in an Origin header."""
+    if not (match := re.fullmatch(f"(https?)://{_HOST}(?::{_PORT})?/?", _word(text))):
+        raise ValueError(repr(text))
+    return match[0].removesuffix("/").removesuffix(":443" if match[1] == "https" else ":80")
+
+
+def _node(pattern: str, text: str) -> Node:
+    match = re.fullmatch(pattern, text.strip())
+    parts = match.groupdict() if match else {}
+    if not match or not 0 < int(parts.get("port", 1)) < 2**16:
+        raise ValueError(repr(text))
+    host = parts.get("host") or LOOPBACK
+    return Node(parts.get("title", "").strip(), host, int(parts.get("port", 0)))
+
+
+@dataclass(frozen=True)
 class Settings:
-    home: Path
-    reader: str
-    database: str = field(default="", repr=False)  # the URL can hold a password
-    model: Path | None = None
+    """Only `from_environment` reads variables, so the settings made for a demo's visitor cannot
+    pick up the operator's database or PACS."""
 
-    host: str = LOOPBACK
-    port: int | None = None
-    examples: Path | None = None
-    url: str = ""
-    tls_certificate: Path | None = None
-    tls_key: Path | None = None
-    proxies: tuple[IPv4Network | IPv6Network, ...] = ()
-    proxy_header: str = ""
-    demo: bool = False
-    demo_minutes: float = 60
-    zero_gpu: bool = False
+    home: Annotated[Path, Option("store", "CXRCAP_HOME", "DIR", "where studies are kept", _path)]
+    reader: Annotated[
+        str, Option("page", "CXRCAP_READER", "NAME", "who signs while there are no accounts")
+    ]
+    database: Annotated[
+        str, Option("store", "CXRCAP_DATABASE", "URL", "a PostgreSQL database, in place of SQLite")
+    ] = field(default="", repr=False)  # the URL can hold a password
+    model: Annotated[
+        Path | None,
+        Option(
+            "model", "CXRCAP_MODEL", "DIR", "a model folder, in place of the shipped one", _path
+        ),
+    ] = None
 
-    institution: str = ""
-    title: str = "CXRCAP"
-    receiver: Node | None = None
-    senders: tuple[Node, ...] = ()
-    watch: Path | None = None
-    pacs: Node | None = None
-    pacs_gets: tuple[str, ...] = ("sr",)  # of DICOM_KINDS
-    auto_send: str = "received"  # or all, or none. An upload may be another hospital's patient
+    host: Annotated[
+        str,
+        Option(
+            "page",
+            "GRADIO_SERVER_NAME",
+            "ADDRESS",
+            "where to listen; any but loopback needs accounts",
+            flag="--host",
+        ),
+    ] = LOOPBACK
+    port: Annotated[
+        int | None,
+        Option(
+            "page",
+            "GRADIO_SERVER_PORT",
+            "PORT",
+            "the port",
+            limits={"gt": 0, "lt": 2**16},
+            advice="a port from 1 to 65535",
+            flag="--port",
+        ),
+    ] = None
+    examples: Annotated[
+        Path | None,
+        Option("page", "CXRCAP_EXAMPLES", "DIR", "films that an empty worklist offers", _path),
+    ] = None
+    url: Annotated[
+        str,
+        Option(
+            "page",
+            "CXRCAP_URL",
+            "URL",
+            "the address that readers use, as https://HOST",
+            _origin,
+            advice="https://HOST, with no path",
+        ),
+    ] = ""
+    tls_certificate: Annotated[
+        Path | None,
+        Option(
+            "page", "CXRCAP_TLS_CERTIFICATE", "FILE", "serve HTTPS with this PEM certificate", _path
+        ),
+    ] = None
+    tls_key: Annotated[
+        Path | None,
+        Option(
+            "page",
+            "CXRCAP_TLS_KEY",
+            "FILE",
+            "its key, if that is in another file",
+            _path,
+            needs=("CXRCAP_TLS_CERTIFICATE",),
+        ),
+    ] = None
+    proxies: Annotated[
+        tuple[IPv4Network | IPv6Network, ...],
+        Option(
+            "page",
+            "CXRCAP_PROXY",
+            "ADDRESSES",
+            "addresses or networks of trusted proxies",
+            _items,
+            advice="IP addresses or networks",
+        ),
+    ] = ()
+    proxy_header: Annotated[
+        str,
+        Option(
+            "page",
+            "CXRCAP_PROXY_HEADER",
+            "HEADER",
+            "take the reader's name from this header of theirs",
+            needs=("CXRCAP_PROXY", "CXRCAP_URL"),
+        ),
+    ] = ""
+    demo: Annotated[
+        bool,
+        Option(
+            "page",
+            "CXRCAP_DEMO",
+            "on|off",
+            "a public demo that keeps nothing; on in a Space",
+            _switch,
+            advice="one of: on, off",
+        ),
+    ] = False
+    demo_minutes: Annotated[
+        float,
+        Option(
+            "page",
+            "CXRCAP_DEMO_MINUTES",
+            "MINUTES",
+            "how long a visitor's worklist outlasts an upload",
+            limits={"gt": 0, "le": 24 * 60},
+            advice="a number up to 1440",
+        ),
+    ] = 60
+    space: Annotated[str, Option("", "SPACE_ID")] = ""
+    zero_gpu: Annotated[
+        bool, Option("", "SPACES_ZERO_GPU", read=lambda text: _word(text) in ("1", "t", "true"))
+    ] = False
+
+    title: Annotated[
+        str,
+        Option(
+            "hospital",
+            "CXRCAP_AE_TITLE",
+            "TITLE",
+            "cxrcap's own AE title",
+            lambda text: _node(_TITLE, text).title,
+            advice="up to 16 ASCII characters",
+        ),
+    ] = "CXRCAP"
+    receiver: Annotated[
+        Node | None,
+        Option(
+            "hospital",
+            "CXRCAP_DICOM_LISTEN",
+            "[ADDRESS:]PORT",
+            "receive films here",
+            lambda text: _node(f"(?:{_HOST}:)?{_PORT}", text),
+            advice="PORT or ADDRESS:PORT",
+        ),
+    ] = None
+    senders: Annotated[
+        tuple[Node, ...],
+        Option(
+            "hospital",
+            "CXRCAP_DICOM_SENDERS",
+            "TITLE@HOST,...",
+            "who may send them",
+            lambda text: [_node(f"{_TITLE}(?:@{_HOST})?", item) for item in _items(text)],
+            advice="TITLE@HOST for each sender, with commas between",
+        ),
+    ] = ()
+    watch: Annotated[
+        Path | None, Option("hospital", "CXRCAP_WATCH", "DIR", "a folder to import from", _path)
+    ] = None
+    pacs: Annotated[
+        Node | None,
+        Option(
+            "hospital",
+            "CXRCAP_PACS",
+            "TITLE@HOST:PORT",
+            "where reports go",
+            lambda text: _node(f"{_TITLE}@{_HOST}:{_PORT}", text),
+        ),
+    ] = None
+    pacs_gets: Annotated[
+        tuple[DicomKind, ...],
+        Option(
+            "hospital",
+            "CXRCAP_PACS_GETS",
+            "KINDS",
+            f"any of {', '.join(DICOM_KINDS)}",
+            lambda text: list(dict.fromkeys(_items(text.lower()))),
+            advice=f"some of: {', '.join(DICOM_KINDS)}",
+        ),
+    ] = ("sr",)
+    # Not "all" by default, as an upload may be another hospital's patient.
+    auto_send: Annotated[
+        Literal["all", "received", "none"],
+        Option(
+            "hospital",
+            "CXRCAP_AUTO_SEND",
+            "all|received|none",
+            "which reports go when signed",
+            _word,
+            advice="one of: all, received, none",
+        ),
+    ] = "received"
+    institution: Annotated[
+        str,
+        Option("hospital", "CXRCAP_INSTITUTION", "NAME", "the institution named in DICOM exports"),
+    ] = ""
 
     @classmethod
     def from_environment(cls, flags: Namespace | None = None) -> "Settings":
         """`flags`, from a parser that `add_flags` has prepared, outrank the environment."""
-        given = _Given(
-            {**os.environ, **{k: v for k, v in vars(flags or Namespace()).items() if v is not None}}
-        )
-        home = given.path("CXRCAP_HOME") or user_data_path("cxrcap", appauthor=False)
-        is_space = bool(given.text("SPACE_ID"))
-        title = given.node("CXRCAP_AE_TITLE", _TITLE, "up to 16 ASCII characters")
-        own_title = title.title if title else cls.title
-        listen = given.node("CXRCAP_DICOM_LISTEN", f"(?:{_HOST}:)?{_PORT}", "PORT or ADDRESS:PORT")
-        port = given.node("GRADIO_SERVER_PORT", _PORT, "a port from 1 to 65535")
-        given.require("CXRCAP_TLS_KEY", "CXRCAP_TLS_CERTIFICATE")
-        given.require("CXRCAP_PROXY_HEADER", "CXRCAP_PROXY", "CXRCAP_URL")
-        return cls(
-            home=home,
-            reader=given.text("CXRCAP_READER") or login_name(),
-            database=given.text("CXRCAP_DATABASE"),
-            model=given.path("CXRCAP_MODEL") or promoted_model(home),
-            host=given.text("GRADIO_SERVER_NAME") or ("0.0.0.0" if is_space else cls.host),
-            port=port.port if port else None,
-            examples=given.path("CXRCAP_EXAMPLES"),
-            url=given.parsed("CXRCAP_URL", _origin, "https://HOST, with no path") or "",
-            tls_certificate=given.path("CXRCAP_TLS_CERTIFICATE"),
-            tls_key=given.path("CXRCAP_TLS_KEY"),
-            proxies=given.parsed("CXRCAP_PROXY", _networks, "IP addresses or networks") or (),
-            proxy_header=given.text("CXRCAP_PROXY_HEADER"),
-            demo=given.choice("CXRCAP_DEMO", ("on", "off"), "on" if is_space else "off") == "on",
-            demo_minutes=given.parsed("CXRCAP_DEMO_MINUTES", _minutes, "a number up to 1440")
-            or cls.demo_minutes,
-            zero_gpu=given.text("SPACES_ZERO_GPU").lower() in ("1", "t", "true"),
-            institution=given.text("CXRCAP_INSTITUTION"),
-            title=own_title,
-            receiver=listen._replace(title=own_title) if listen else None,
-            senders=given.senders() if listen else (),
-            watch=given.path("CXRCAP_WATCH"),
-            pacs=given.node("CXRCAP_PACS", f"{_TITLE}@{_HOST}:{_PORT}", "TITLE@HOST:PORT"),
-            pacs_gets=given.choices("CXRCAP_PACS_GETS", DICOM_KINDS) or cls.pacs_gets,
-            auto_send=given.choice("CXRCAP_AUTO_SEND", ("all", "received", "none"), cls.auto_send),
-        )
+        given = _read(flags or Namespace())
+        _require_together(given)
+        home = given.setdefault("home", user_data_path("cxrcap", appauthor=False))
+        given["reader"] = given.get("reader") or login_name()
+        given["model"] = given.get("model") or promoted_model(home)
+        if "space" in given:
+            given = {"host": "0.0.0.0", "demo": True, **given}
+        if "receiver" in given:
+            given["receiver"] = given["receiver"]._replace(title=given.get("title", cls.title))
+        return cls(**given)
 
     @property
     def is_shared(self) -> bool:
@@ -150,17 +305,36 @@ class Settings:
         return self.pacs
 
 
+DECLARED: dict[str, Option] = {
+    name: get_args(hint)[1] for name, hint in Settings.__annotations__.items()
+}
+_BY_VARIABLE = {option.variable: option for option in DECLARED.values()}
+# The variables in each group of flags.
+OPTIONS = {
+    group: [option.variable for option in DECLARED.values() if option.group == group]
+    for group in ("store", "model", "page", "hospital")
+}
+
+
 def flag_of(variable: str) -> str:
     usual = "--" + variable.removeprefix("CXRCAP_").lower().replace("_", "-")
-    return _FLAGS_UNLIKE_THEIR_VARIABLES.get(variable, usual)
+    return _BY_VARIABLE[variable].flag or usual
 
 
 def add_flags(parser: ArgumentParser, *groups: str) -> None:
     for group in groups:
         flags = parser.add_argument_group(f"{group} settings")
-        for variable, (form, meaning) in OPTIONS[group].items():
-            help_text = f"{meaning} [{variable}]"
-            flags.add_argument(flag_of(variable), dest=variable, metavar=form, help=help_text)
+        for variable in OPTIONS[group]:
+            option = _BY_VARIABLE[variable]
+            help_text = f"{option.meaning} [{variable}]"
+            flags.add_argument(
+                flag_of(variable), dest=variable, metavar=option.form, help=help_text
+            )
+
+
+def promoted_model(home: Path) -> Path | None:
+    """The newest folder under `models/`. A rename is all that promotes one or withdraws it."""
+    return max((home / "models").glob(PROMOTED_FOLDERS), default=None)
 
 
 def login_name() -> str:
@@ -177,80 +351,59 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def _items(text: str) -> list[str]:
-    return [item.strip() for item in text.split(",") if item.strip()]
+def _read(flags: Namespace) -> dict[str, Any]:
+    """The values that a flag or a variable gives, by field. A blank gives none."""
+    # Imported here, so that --help does not wait for them.
+    from pydantic import BeforeValidator, Field, ValidationError, create_model, model_validator
+    from pydantic_settings import BaseSettings
+
+    class Given(
+        BaseSettings,
+        case_sensitive=True,
+        enable_decoding=False,
+        validate_default=False,
+        hide_input_in_errors=True,
+    ):
+        @model_validator(mode="before")
+        @classmethod
+        def _in_use(cls, texts: dict[str, str]) -> dict[str, str]:
+            texts = {variable: text for variable, text in texts.items() if text.strip()}
+            if DECLARED["receiver"].variable not in texts:
+                texts.pop(DECLARED["senders"].variable, None)
+            return texts
+
+    fields: dict[str, Any] = {
+        option.variable: (
+            Annotated[
+                Settings.__annotations__[name], Field(**option.limits), BeforeValidator(option.read)
+            ],
+            None,
+        )
+        for name, option in DECLARED.items()
+    }
+    texts = {k: text for k, text in vars(flags).items() if k in fields and text is not None}
+    try:
+        values = dict(create_model("Given", __base__=Given, **fields)(**texts))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        option = _BY_VARIABLE[str(fault["loc"][0])]
+        text = fault.get("ctx", {}).get("error", repr(fault["input"]))
+        advice = option.advice or option.form
+        raise SettingsError(
+            f"{option.variable} ({flag_of(option.variable)}) has {text}. Give {advice}."
+        ) from None
+    given = {name: values[option.variable] for name, option in DECLARED.items()}
+    return {name: value for name, value in given.items() if value not in (None, ())}
 
 
-def _networks(text: str) -> tuple[IPv4Network | IPv6Network, ...]:
-    return tuple(map(ip_network, _items(text)))
-
-
-def _origin(text: str) -> str:
-    """As a browser writes it in an Origin header."""
-    if not (match := re.fullmatch(f"(https?)://{_HOST}(?::{_PORT})?/?", text.lower())):
-        raise ValueError(text)
-    return match[0].removesuffix("/").removesuffix(":443" if match[1] == "https" else ":80")
-
-
-def _minutes(text: str) -> float:
-    if not 0 < float(text) <= 24 * 60:
-        raise ValueError(text)
-    return float(text)
-
-
-class _Given:
-    """The values as text, by variable."""
-
-    def __init__(self, values: Mapping[str, str]) -> None:
-        self._values = values
-
-    def _refusal(self, variable: str, form: str, text: str = "") -> SettingsError:
-        text = text or self.text(variable)
-        return SettingsError(f"{variable} ({flag_of(variable)}) has {text!r}. Give {form}.")
-
-    def text(self, variable: str) -> str:
-        return self._values.get(variable, "").strip()
-
-    def require(self, variable: str, *others: str) -> None:
-        if self.text(variable) and (missing := [x for x in others if not self.text(x)]):
+def _require_together(given: Mapping[str, object]) -> None:
+    variables = [DECLARED[name].variable for name in given]
+    for variable in variables:
+        if missing := [other for other in _BY_VARIABLE[variable].needs if other not in variables]:
             raise SettingsError(f"{variable} needs {' and '.join(missing)} to be set too.")
-
-    def path(self, variable: str) -> Path | None:
-        value = self._values.get(variable)
-        return Path(os.path.expanduser(value)).resolve() if value else None
-
-    def parsed(self, variable: str, parse: Callable[[str], _Value], form: str) -> _Value | None:
-        try:
-            return parse(text) if (text := self.text(variable)) else None
-        except ValueError:
-            raise self._refusal(variable, form) from None
-
-    def choice(self, variable: str, allowed: Sequence[str], default: str) -> str:
-        if (chosen := self.text(variable).lower() or default) not in allowed:
-            raise self._refusal(variable, f"one of: {', '.join(allowed)}")
-        return chosen
-
-    def choices(self, variable: str, allowed: Sequence[str]) -> tuple[str, ...]:
-        chosen = tuple(dict.fromkeys(_items(self.text(variable).lower())))
-        if set(chosen) - set(allowed):
-            raise self._refusal(variable, f"some of: {', '.join(allowed)}")
-        return chosen
-
-    def node(self, variable: str, pattern: str, form: str, text: str = "") -> Node | None:
-        if not (text := text or self.text(variable)):
-            return None
-        match = re.fullmatch(pattern, text)
-        parts = match.groupdict() if match else {}
-        if not match or not 0 < int(parts.get("port", 1)) < 2**16:
-            raise self._refusal(variable, form, text)
-        host = parts.get("host") or LOOPBACK
-        return Node(parts.get("title", "").strip(), host, int(parts.get("port", 0)))
-
-    def senders(self) -> tuple[Node, ...]:
-        variable, form = "CXRCAP_DICOM_SENDERS", "TITLE@HOST for each sender, with commas between"
-        if not (items := _items(self.text(variable))):
-            raise SettingsError(
-                f"The DICOM receiver takes named senders only. Set {variable}: {form}."
-            )
-        nodes = (self.node(variable, f"{_TITLE}(?:@{_HOST})?", form, item) for item in items)
-        return tuple(filter(None, nodes))
+    if "receiver" in given and "senders" not in given:
+        senders = DECLARED["senders"]
+        raise SettingsError(
+            "The DICOM receiver takes named senders only. "
+            f"Set {senders.variable}: {senders.advice}."
+        )

@@ -1,7 +1,11 @@
 import os
+import re
+import subprocess
+import sys
 from argparse import ArgumentParser
 from contextlib import suppress
-from itertools import chain
+from dataclasses import fields
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -9,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cxrcap.errors import SettingsError
-from cxrcap.settings import OPTIONS, Node, Settings, add_flags, flag_of
+from cxrcap.settings import DECLARED, OPTIONS, Node, Settings, add_flags, flag_of
 
 from .films import ROOT
 
@@ -53,6 +57,10 @@ def test_a_whole_set_up():
         ({"PROXY": "proxy.example"}, "--proxy"),
         ({"PROXY_HEADER": "Remote-User"}, "needs CXRCAP_PROXY and CXRCAP_URL"),
         ({"DEMO_MINUTES": "nan"}, "1440"),
+        ({"DEMO": "maybe"}, r"^CXRCAP_DEMO \(--demo\) has 'maybe'. Give one of: on, off.$"),
+        ({"DICOM_LISTEN": "104", "DICOM_SENDERS": "A, B@"}, "has 'B@'"),
+        ({"AE_TITLE": "not UTF-8 \udcff"}, "ASCII"),
+        ({"TLS_KEY": "key.pem"}, "needs CXRCAP_TLS_CERTIFICATE"),
     ],
 )
 def test_a_bad_value_is_named(variables, named):
@@ -87,7 +95,41 @@ def test_a_space_is_a_demo_on_every_address_and_nothing_else_is():
     ]
 
 
-def test_the_manual_has_every_setting():
+def test_a_blank_gives_the_default():
+    blanks = {variable.removeprefix("CXRCAP_"): " " for variable in OPTIONS["hospital"]}
+    assert settings_with(**blanks) == settings_with(PACS_GETS=",") == settings_with()
+    add_flags(parser := ArgumentParser(), "hospital")
+    with patch.dict(os.environ, {"CXRCAP_PACS": "MAIN@pacs.example:104"}):
+        assert Settings.from_environment(parser.parse_args(["--pacs", ""])).pacs is None
+
+
+def test_settings_made_in_code_take_nothing_from_the_environment():
+    with patch.dict(os.environ, {"CXRCAP_PACS": "A@pacs.example:1", "CXRCAP_DATABASE": "x"}):
+        settings = Settings(Path("visit"), "Visitor")
+    assert (settings.pacs, settings.database) == (None, "")
+
+
+def test_the_databases_password_is_not_shown():
+    url = "postgresql://ann:hunter2@db.example/cxrcap"
+    assert settings_with(DATABASE=url).database == url
+    assert "hunter2" not in repr(settings_with(DATABASE=url))
+    with pytest.raises(SettingsError) as refusal:
+        settings_with(DATABASE=url, PACS="nowhere")
+    assert "hunter2" not in f"{refusal.value} {refusal.value.__context__}"
+
+
+def test_flags_are_declared_without_loading_pydantic():
+    code = "import sys, cxrcap.settings; sys.exit('pydantic' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
+
+
+def test_the_manual_has_every_setting_with_its_flag_and_default_and_no_other():
     manual = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
-    for variable in chain(*OPTIONS.values()):
-        assert f"`{variable}` | `{flag_of(variable)}`" in manual
+    rows = re.findall(r"(?m)^\| `(\w+)` \| `(--[\w-]+)` \| .+ \| (.+) \|$", manual)
+    declared = [(x, flag_of(x)) for variables in OPTIONS.values() for x in variables]
+    assert sorted(row[:2] for row in rows) == sorted(declared)
+    defaults = {variable: default for variable, _, default in rows}
+    for field in fields(Settings):
+        value = ",".join(field.default) if isinstance(field.default, tuple) else field.default
+        if value and isinstance(value, str | int | float):
+            assert defaults[DECLARED[field.name].variable].startswith(f"`{value}`")

@@ -1,16 +1,10 @@
-"""Models tuned at this site, and which of them is in use."""
+"""Putting a model tuned at this site into use, and withdrawing it."""
 
 import shutil
 from pathlib import Path
 
 from ..errors import CxrcapError
-
-_PATTERN = "[0-9][0-9][0-9][0-9]"
-
-
-def promoted_model(home: Path) -> Path | None:
-    """The newest folder under `models/`. A rename is all that promotes one or withdraws it."""
-    return max((home / "models").glob(_PATTERN), default=None)
+from ..settings import PROMOTED_FOLDERS, promoted_model
 
 
 def promote(home: Path, model: Path) -> Path:
@@ -18,7 +12,7 @@ def promote(home: Path, model: Path) -> Path:
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     shutil.rmtree(partial := models / "partial", ignore_errors=True)
     shutil.copytree(model, partial, ignore=shutil.ignore_patterns("work"))
-    last = max((int(folder.stem) for folder in models.glob(f"{_PATTERN}*")), default=0)
+    last = max((int(folder.stem) for folder in models.glob(f"{PROMOTED_FOLDERS}*")), default=0)
     return partial.rename(models / f"{last + 1:04}")
 
 
