@@ -225,13 +225,13 @@ def test_the_dicom_catalogue(engine, name, expected):
 def test_a_missing_or_damaged_model_is_named(tmp_path):
     with pytest.raises(ModelError, match="not a model folder"):
         Engine.load(tmp_path)
-    shutil.copy(shipped_model() / "settings.json", tmp_path)
+    shutil.copytree(shipped_model(), tmp_path, dirs_exist_ok=True)
     (tmp_path / "gate.safetensors").write_text("cut short")
-    with pytest.raises(ModelError, match="damaged"):
+    with pytest.raises(ModelError, match="is damaged"):
         Engine.load(tmp_path)
     shutil.copytree(shipped_model(), tmp_path, dirs_exist_ok=True)
     (tmp_path / "encoder.onnx").write_text("cut short")
-    with pytest.raises(ModelError, match="damaged"):
+    with pytest.raises(ModelError, match="is damaged"):
         Engine.load(tmp_path, "cpu")
 
 

@@ -15,7 +15,6 @@ from ..language.text import to_words
 from ..language.vocabulary import (
     IMPRESSION,
     OPENING,
-    POSSIBLE,
     ROUTINE,
     Section,
     Source,
@@ -25,6 +24,7 @@ from ..language.vocabulary import (
     words_of,
 )
 from ..models.gpt import Gpt, GptCursor
+from ..models.migration import impression_cue
 from ..models.phrases import Phrases
 from ..models.sat import HEAD_LENGTH, ShowAttendTell, View
 from ..models.search import Choices, Tokens, best_sentence
@@ -100,6 +100,7 @@ class Writer:
     ) -> None:
         self.sat, self.gpt, self.phrases, self.vocabulary = sat, gpt, phrases, vocabulary
         self.forecast = Forecast()
+        self._cue = impression_cue(vocabulary.tokens)
 
     def warm_up(self, view: View) -> None:
         """Writes the usual reports, to learn GPT's usual sentences."""
@@ -236,10 +237,6 @@ class Writer:
 
     def _foresee(self, gpt: GptCursor, prompt: list[str], likely: list[str]) -> None:
         gpt.read(tuple(self.vocabulary.encode(prompt)), self.vocabulary.encode(likely))
-
-    def _cue(self, mention: Mention) -> list[str]:
-        """Tells GPT which finding comes next. A model of format 1 never learned such cues."""
-        return head_of([mention]) if POSSIBLE in self.vocabulary.tokens else []
 
     def _continuing(self, gpt: GptCursor, prompt: list[str]) -> Callable[[Tokens], Choices]:
         before = tuple(self.vocabulary.encode(prompt))

@@ -5,12 +5,13 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load, save_file
 from torch import Tensor, nn
 
 from ..errors import ModelError
@@ -22,7 +23,7 @@ from .encoder import DEFAULT_ENCODER, ENCODERS, Encoder, build_encoder
 from .ensemble import NEIGHBOURS, ConceptEnsemble
 from .gate import Gate
 from .gpt import Gpt, GptConfig
-from .migration import current_settings, weights_from_format_1
+from .migration import current_settings, current_weights
 from .phrases import Phrases
 from .runtime import GRAPH_FILE, Encode, export_graph, onnx_encoder, torch_encoder
 from .sat import SatConfig, ShowAttendTell
@@ -105,7 +106,11 @@ def save_model(model: Model, folder: Path) -> None:
         sat=asdict(model.sat.config),
         gpt=asdict(model.gpt.config),
         captioner=asdict(model.captioner.config) if model.captioner else None,
-        digests={file.name: _digest(file) for file in _files_of(model, folder) if file.exists()},
+        digests={
+            file.name: _digest(file.read_bytes())
+            for file in _files_of(model, folder)
+            if file.exists()
+        },
         format=FORMAT,
     )
     text = json.dumps(asdict(settings) | {"concepts": list(map(str, settings.concepts))}, indent=1)
@@ -113,7 +118,7 @@ def save_model(model: Model, folder: Path) -> None:
 
 
 @contextmanager
-def _explaining_faults(folder: Path) -> Iterator[None]:
+def _as_model_error(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -127,29 +132,30 @@ def _not_a_number(text: str) -> NoReturn:
 
 
 def load_model(folder: Path) -> Model:
-    with _explaining_faults(folder):
+    with _as_model_error(folder):
         stored = json.loads((folder / "settings.json").read_bytes(), parse_constant=_not_a_number)
         if stored["format"] not in range(1, FORMAT + 1):
             raise ModelError(f"The model in {folder} needs another release of cxrcap.")
-        old = stored["format"] == 1
         concepts: dict[str, Any] = {"concepts": list(map(parse_concept, stored["concepts"]))}
         model = untrained_model(ModelSettings(**current_settings(stored) | concepts))
+        # Read once, so that the bytes which are checked are those which are loaded and versioned.
+        read = cache(lambda name: (folder / name).read_bytes())
         for name, digest in model.settings.digests.items():
-            if _digest(folder / name) != digest:
+            if _digest(read(name)) != digest:
                 raise ValueError(f"{name} is not the file that was saved. Copy the folder again.")
         for name, network in model.networks().items():
-            state = _weights(folder, name)
-            network.load_state_dict(weights_from_format_1(state, network) if old else state)
+            state = _parse_weights(name, read(f"{name}.safetensors"))
+            network.load_state_dict(current_weights(state, stored["format"], network))
             network.eval().requires_grad_(False)
         version = hashlib.sha256(json.dumps(stored, sort_keys=True).encode())
         for name in ("encoder", *model.networks()):
-            version.update((folder / f"{name}.safetensors").read_bytes())
+            version.update(read(f"{name}.safetensors"))
     model.version = version.hexdigest()[:12]
     return model
 
 
 def load_torch_encoder(folder: Path, settings: ModelSettings) -> Encoder:
-    with _explaining_faults(folder):
+    with _as_model_error(folder):
         encoder = build_encoder(settings.encoder)
         encoder.load_state_dict(_weights(folder, "encoder"))
     return encoder.eval().requires_grad_(False)
@@ -158,7 +164,7 @@ def load_torch_encoder(folder: Path, settings: ModelSettings) -> Encoder:
 def load_encoder(folder: Path, settings: ModelSettings, device: torch.device) -> Encode:
     if device.type != "cpu" or not (folder / GRAPH_FILE).exists():
         return torch_encoder(load_torch_encoder(folder, settings), device)
-    with _explaining_faults(folder):
+    with _as_model_error(folder):
         return onnx_encoder((folder / GRAPH_FILE).read_bytes(), _weights(folder, "encoder"))
 
 
@@ -167,12 +173,16 @@ def _files_of(model: Model, folder: Path) -> list[Path]:
     return [*weights, folder / GRAPH_FILE]
 
 
-def _digest(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest()
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def _weights(folder: Path, name: str) -> dict[str, Tensor]:
-    state = _unpack(load_file(folder / f"{name}.safetensors"))
+    return _parse_weights(name, (folder / f"{name}.safetensors").read_bytes())
+
+
+def _parse_weights(name: str, content: bytes) -> dict[str, Tensor]:
+    state = _unpack(load(content))
     # A folder of an earlier format has no digests to show that it is whole.
     if not all(tensor.isfinite().all() for tensor in state.values()):
         raise ValueError(f"{name}.safetensors holds values that are not numbers.")

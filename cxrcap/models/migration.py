@@ -1,11 +1,14 @@
 """Reads a model folder of an earlier format as the current one. The files stay as they are."""
 
+from collections.abc import Callable, Collection
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from ..language.findings import ACUTE_FINDINGS
+from ..language.labeller import Mention
+from ..language.vocabulary import POSSIBLE, head_of
 
 # As shares of a format 2 threshold: where suggestions start, and where ruling out ends. Those
 # thresholds had a floor, which lay far above the probability of most cases of a rare finding.
@@ -17,6 +20,22 @@ def current_settings(stored: dict[str, Any]) -> dict[str, Any]:
     if stored["format"] < 2:
         stored = _settings_from_format_1(stored)
     return _settings_from_format_2(stored) if stored["format"] < 3 else stored
+
+
+def current_weights(
+    stored: dict[str, Tensor], stored_format: int, network: nn.Module
+) -> dict[str, Tensor]:
+    return _weights_from_format_1(stored, network) if stored_format < 2 else stored
+
+
+def impression_cue(tokens: Collection[str]) -> Callable[[Mention], list[str]]:
+    """The markers that tell a GPT with these tokens which finding the Impression turns to next.
+
+    A GPT of format 1 never learned them. Its tokens show that even after a refit has saved it in
+    the current format.
+    """
+    has_learned_cues = POSSIBLE in tokens
+    return lambda mention: head_of([mention]) if has_learned_cues else []
 
 
 def _settings_from_format_2(stored: dict[str, Any]) -> dict[str, Any]:
@@ -48,8 +67,8 @@ def _settings_from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def weights_from_format_1(stored: dict[str, Tensor], network: nn.Module) -> dict[str, Tensor]:
-    """At zero, the layers that came with format 2 have no say."""
+def _weights_from_format_1(stored: dict[str, Tensor], network: nn.Module) -> dict[str, Tensor]:
+    """At zero, the layers that came with format 2 have no effect."""
     added = {
         name: torch.zeros(tensor.shape)
         for name, tensor in network.state_dict().items()
