@@ -19,6 +19,14 @@ HeatMap = NDArray[np.float32]  # a coarse grid in 0..1 that spans the whole orig
 NOTICE = "Research software, not a medical device. A radiologist must check every draft."
 
 
+class CamMethod(str, Enum):
+    """How the findings' heat maps are computed."""
+
+    GRAD_CAM = "grad-cam"
+    GRAD_CAM_PLUS_PLUS = "grad-cam++"
+    HIRES_CAM = "hirescam"
+
+
 class FilmWarning(str, Enum):
     """Something that the reader should know about how a film was read."""
 

@@ -16,8 +16,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .draft import Concept, Draft, FilmWarning, HeatMap, Reading, Word
+from .draft import CamMethod, Concept, Draft, FilmWarning, HeatMap, Reading, Word
 from .drafting.calls import Calls, call_of_detail, make_calls
+from .drafting.heat_maps import heat_maps
 from .drafting.screening import GateOutput, PreparedFilm, prepare, read_upright
 from .drafting.writer import DecodingCache, Sentence, Writer
 from .errors import CxrcapError, FilmError, ModelError
@@ -32,7 +33,6 @@ from .models.checkpoint import Model, load_encoder, load_model, shipped_model
 from .models.encoder import ENCODERS
 from .models.ensemble import EnsembleOutput
 from .models.gate import KINDS, NOTICES
-from .models.gradcam import grad_cams
 from .models.runtime import Encode, one_thread
 from .models.sat import View
 from .support.parallel import Item, Result, in_parallel
@@ -68,8 +68,14 @@ class EarlierDraft(NamedTuple):
 class Engine:
     """Load once and share between threads."""
 
-    def __init__(self, model: Model, encode: Encode, device: torch.device) -> None:
-        self.model, self.encode, self.device = model, encode, device
+    def __init__(
+        self,
+        model: Model,
+        encode: Encode,
+        device: torch.device,
+        cam: CamMethod = CamMethod.GRAD_CAM,
+    ) -> None:
+        self.model, self.encode, self.device, self.cam = model, encode, device, cam
         # The other networks are so small that a GPU would only make them wait.
         gpt = model.gpt.to(device)
         self._writer = Writer(model.sat, gpt, model.phrases, Vocabulary(model.settings.tokens))
@@ -82,12 +88,18 @@ class Engine:
 
     @classmethod
     def load(
-        cls, model: str | os.PathLike[str] | None = None, device: str | None = None
+        cls,
+        model: str | os.PathLike[str] | None = None,
+        device: str | None = None,
+        cam: str = CamMethod.GRAD_CAM,
     ) -> "Engine":
+        """`cam` is the method for the findings' heat maps: a `CamMethod`, or its value."""
+        if cam not in list(CamMethod):
+            raise CxrcapError(f"There is no method {cam!r}. Choose one of: {', '.join(CamMethod)}.")
         chosen = torch.device(device) if device else best_device()
         folder = Path(model or shipped_model())
         loaded = load_model(folder)
-        return cls(loaded, load_encoder(folder, loaded.settings, chosen), chosen)
+        return cls(loaded, load_encoder(folder, loaded.settings, chosen), chosen, CamMethod(cam))
 
     @property
     def version(self) -> str:
@@ -145,7 +157,8 @@ class Engine:
         others = [c for c in concepts if isinstance(c, str) and c not in (*SCORED, ABNORMAL)]
         names = [*SCORED, *others]
         output = ensemble.output(features)
-        maps = grad_cams(output.evidence[0, list(map(concepts.index, names))])
+        columns = list(map(concepts.index, names))
+        maps = heat_maps(ensemble, features, output.evidence, columns, self.cam)
         probabilities = ensemble.probabilities(output, concepts)[0]
         _require_finite(*output, maps, torch.tensor(list(probabilities.values())))
         found = self._assessments[reading] = _Assessment(

@@ -60,6 +60,20 @@ class ConceptEnsemble(nn.Module):
     def output(self, features: Tensor) -> EnsembleOutput:
         return EnsembleOutput(self.heads.evidence(features), self.embed(features))
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether the evidence maps explain the scores. Nearness to a concept is quadratic."""
+        return not self.blend[:, OPINIONS.index("nearness")].any()
+
+    def differentiable_scores(self, features: Tensor) -> Tensor:
+        """(batch, concepts): what a heat map explains. The neighbours' votes have no gradient."""
+        logits = self.heads(features)
+        if self.is_linear:
+            return logits
+        weights = dict(zip(OPINIONS, self.blend.T, strict=True))
+        near = nearness(self.embed(features), self.points)
+        return weights["heads"] * logits + weights["nearness"] * near
+
     def neighbours_labels(self, embedding: Tensor) -> Tensor:
         """(batch, neighbours, concepts), the nearest first."""
         distances = torch.cdist(embedding, self.archive)
