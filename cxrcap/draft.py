@@ -52,8 +52,9 @@ _WORDING = {
 }
 
 
-def enlarge(heat_map: HeatMap, side: int = 112) -> HeatMap:
-    smooth = cv2.resize(heat_map, (side, side), interpolation=cv2.INTER_CUBIC)
+def enlarge(heat_map: HeatMap, width: int = 112, height: int = 112) -> HeatMap:
+    """Peaks, figures and overlays all interpolate here, so they agree on where a map is hottest."""
+    smooth = cv2.resize(heat_map, (width, height), interpolation=cv2.INTER_CUBIC)
     return np.asarray(smooth, dtype=np.float32)
 
 

@@ -25,7 +25,7 @@ def overlaid(
 ) -> NDArray[np.float32]:
     grey = cv2.resize(film, (width, height), interpolation=cv2.INTER_AREA)[..., None].clip(0, 1)
     flat = np.zeros((height, width), np.float32)
-    heat = flat if heat_map is None else cv2.resize(enlarge(heat_map), (width, height)).clip(0, 1)
+    heat = flat if heat_map is None else enlarge(heat_map, width, height).clip(0, 1)
     opacity = 0.6 * heat[..., None]
     return np.asarray(
         grey * (1 - opacity) + colormaps["viridis"](heat)[..., :3] * opacity, np.float32
