@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from cxrcap import Engine
-from cxrcap.drafting.screening import admit
+from cxrcap.drafting.screening import prepare
 from cxrcap.engine import best_device
 from cxrcap.imaging.read import read_film, walk
 from cxrcap.language.labeller import Mention
@@ -90,7 +90,7 @@ def time_stages(files: Sequence[str]) -> dict[str, float]:
         setattr(owner, method, partial(timed, name, getattr(owner, method)))
     for file in files[: OWN_FILMS // 2]:
         timed("draft", engine.draft, file)
-        timed("resizing and borders", admit, timed("decoding the file", read_film, file))
+        timed("resizing and borders", prepare, timed("decoding the file", read_film, file))
     total = spent.pop("draft")
     spent["gate, calls, Grad-CAM and the rest"] = total - sum(spent.values())
     return {name: seconds / total for name, seconds in spent.items()}

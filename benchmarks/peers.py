@@ -79,7 +79,7 @@ def plain_engine(device: torch.device) -> Engine:
     model.phrases.guess = lambda *_: ()
     encoder = load_torch_encoder(shipped_model(), model.settings)
     engine = Engine(model, torch_encoder(encoder, device), device)
-    engine._writer._foresee = lambda *_: None
+    engine._writer._read_ahead = lambda *_: None
     return engine
 
 

@@ -34,7 +34,7 @@ from .models.encoder import ENCODERS
 from .models.ensemble import EnsembleOutput
 from .models.gate import KINDS, NOTICES
 from .models.runtime import Encode, one_thread
-from .models.sat import View
+from .models.sat import AttentionInputs
 from .support.parallel import Item, Result, in_parallel
 
 Film = str | os.PathLike[str] | Radiograph
@@ -48,7 +48,7 @@ def best_device() -> torch.device:
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
-class _Assessment(NamedTuple):
+class _Analysis(NamedTuple):
     """What follows from a reading whatever the calls, kept for rewrites while the reading lives."""
 
     probabilities: dict[ConceptKey, float]
@@ -79,12 +79,12 @@ class Engine:
         # The other networks are so small that a GPU would only make them wait.
         gpt = model.gpt.to(device)
         self._writer = Writer(model.sat, gpt, model.phrases, Vocabulary(model.settings.tokens))
-        self._assessments = WeakKeyDictionary[Reading, _Assessment]()
-        self._turn = threading.Lock() if device.type == "mps" else nullcontext()
+        self._analyses = WeakKeyDictionary[Reading, _Analysis]()
+        self._device_lock = threading.Lock() if device.type == "mps" else nullcontext()
         config = ENCODERS[model.settings.encoder]
         blank = torch.zeros(1, config.channels, config.grid, config.grid)
         with one_thread(), torch.inference_mode():
-            self._writer.warm_up(self._view(blank, model.ensemble.output(blank)))
+            self._writer.warm_up(self._attention_inputs(blank, model.ensemble.output(blank)))
 
     @classmethod
     def load(
@@ -129,14 +129,14 @@ class Engine:
         With `earlier`, its calls stand in for this model's, as do those of its sentences that hold.
         """
         changes = list(map(_checked, changes))
-        with self._turn, one_thread(), torch.inference_mode():
-            found = self._assessments.get(reading) or self._assess(reading)
+        with self._device_lock, one_thread(), torch.inference_mode():
+            found = self._analyses.get(reading) or self._analyse(reading)
             sided = FilmWarning.MIRRORED not in reading.warnings
             calls = make_calls(found.probabilities, self.model.settings, sided)
             cache, proposals = found.cache, found.proposals
             if earlier:
                 calls = replace(earlier.calls, mentions=calls.mentions | earlier.calls.mentions)
-                cache, proposals = DecodingCache(cache.view), earlier.sentences
+                cache, proposals = DecodingCache(cache.inputs), earlier.sentences
             calls = calls.overruled_by(changes)
 
             stated = list(calls.written.values())
@@ -151,7 +151,7 @@ class Engine:
                 embedding=found.embedding.copy(),
             )
 
-    def _assess(self, reading: Reading) -> _Assessment:
+    def _analyse(self, reading: Reading) -> _Analysis:
         concepts, ensemble = self.model.settings.concepts, self.model.ensemble
         features = torch.tensor(reading.features[None]).float()
         others = [c for c in concepts if isinstance(c, str) and c not in (*SCORED, ABNORMAL)]
@@ -161,16 +161,16 @@ class Engine:
         maps = heat_maps(ensemble, features, output.evidence, columns, self.cam)
         probabilities = ensemble.probabilities(output, concepts)[0]
         _require_finite(*output, maps, torch.tensor(list(probabilities.values())))
-        found = self._assessments[reading] = _Assessment(
+        found = self._analyses[reading] = _Analysis(
             probabilities,
             dict(zip(names, map(reading.as_given, maps.numpy()), strict=True)),
             output.embedding[0].numpy(),
-            DecodingCache(self._view(features, output)),
+            DecodingCache(self._attention_inputs(features, output)),
             self._proposals(features),
         )
         return found
 
-    def _view(self, features: Tensor, output: EnsembleOutput) -> View:
+    def _attention_inputs(self, features: Tensor, output: EnsembleOutput) -> AttentionInputs:
         scored = list(map(self.model.settings.concepts.index, SCORED))
         return self.model.sat.view(features, output.evidence[:, scored])
 
@@ -186,17 +186,17 @@ class Engine:
         ]
 
     def _screen(self, squares: Sequence[Pixels]) -> list[GateOutput]:
-        with self._turn, torch.inference_mode():
+        with self._device_lock, torch.inference_mode():
             maps, summaries = self.encode(torch.from_numpy(np.stack(squares))[:, None])
         with one_thread(), torch.inference_mode():
             kinds, notices = self.model.gate(maps, summaries)
             _require_finite(halves := maps.half(), kinds, notices)
-            seen = zip(halves.numpy(), kinds.tolist(), notices > 0, strict=True)
+            per_film = zip(halves.numpy(), kinds.tolist(), notices > 0, strict=True)
         return [
             GateOutput(
                 features, dict(zip(KINDS, logits, strict=True)), list(compress(NOTICES, noticed))
             )
-            for features, logits, noticed in seen
+            for features, logits, noticed in per_film
         ]
 
     def _proposals(self, features: Tensor) -> list[Sentence]:
@@ -234,7 +234,7 @@ def _or_error(work: Callable[[Item], Result], film: Item) -> Result | FilmError:
         return error
 
 
-def _concepts(found: _Assessment, calls: Mapping[str, Mention]) -> Iterator[Concept]:
+def _concepts(found: _Analysis, calls: Mapping[str, Mention]) -> Iterator[Concept]:
     """The scored findings, the other findings, then details, which share a finding's map."""
     probabilities, maps = found.probabilities, {n: m.copy() for n, m in found.maps.items()}
     for name, heat_map in maps.items():

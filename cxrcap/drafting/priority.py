@@ -21,7 +21,8 @@ def priority_of(draft: Draft) -> Priority:
         flagged = [c.probability for c in draft.concepts if c.name in names and c.call != "absent"]
         if flagged:
             return Priority(rank, max(flagged))
-    doubts = set(draft.unchecked) & set(ACUTE_FINDINGS)
+    not_ruled_out = set(draft.unchecked) & set(ACUTE_FINDINGS)
     return Priority(
-        ROUTINE, max((c.probability for c in draft.concepts if c.name in doubts), default=0.0)
+        ROUTINE,
+        max((c.probability for c in draft.concepts if c.name in not_ruled_out), default=0.0),
     )

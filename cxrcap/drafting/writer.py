@@ -23,17 +23,17 @@ from ..language.vocabulary import (
     prompt_of,
     words_of,
 )
-from ..models.gpt import Gpt, GptCursor
+from ..models.gpt import Gpt, SpeculativeDecoder
 from ..models.migration import impression_cue
 from ..models.phrases import Phrases
-from ..models.sat import HEAD_LENGTH, ShowAttendTell, View
+from ..models.sat import HEAD_LENGTH, AttentionInputs, ShowAttendTell
 from ..models.search import Choices, Tokens, best_sentence
-from .forecast import Forecast
+from .lookahead import Lookahead
 
 MAX_SENTENCES = 6
 
 # The usual reports: what is stated, and what else is not ruled out.
-_REHEARSED = (
+_WARM_UP_CALLS = (
     *((names, ()) for names in ((), ("cardiomegaly",), ("opacity",), ("effusion",))),
     *(((), ("granuloma", name)) for name in ("spine", "pneumothorax", "effusion", "opacity")),
 )
@@ -50,7 +50,7 @@ class Sentence:
 class DecodingCache:
     """What SAT has made of one film so far. A rewrite works out only what it changes."""
 
-    view: View
+    inputs: AttentionInputs
     sentences: dict[Mention, Sentence] = field(default_factory=dict)
     attention: dict[Sentence, Tensor] = field(default_factory=dict)
 
@@ -75,19 +75,21 @@ def encode_sentences(sentences: Sequence[str], vocabulary: Vocabulary) -> Tensor
     return pad_sequence(rows, batch_first=True)
 
 
-def _written(text: str | None, section: Section, source: Source, last_resort: str) -> Sentence:
-    return Sentence(text, section, source) if text else Sentence(last_resort, section, "fixed")
+def _or_fixed(text: str | None, section: Section, source: Source, fallback: str) -> Sentence:
+    return Sentence(text, section, source) if text else Sentence(fallback, section, "fixed")
 
 
-def _first(proposed: Sequence[Sentence], section: Section, rule: rules.Rule) -> Sentence | None:
+def _first_allowed(
+    proposed: Sequence[Sentence], section: Section, rule: rules.Rule
+) -> Sentence | None:
     return next((one for one in proposed if one.section == section and rule.allows(one.text)), None)
 
 
-def _routine(
+def _proposed_routine(
     proposed: Sequence[Sentence], ruled_out: Collection[str], summary: Sequence[Sentence]
 ) -> list[Sentence]:
     kept = list(summary)
-    while one := _first(
+    while one := _first_allowed(
         proposed, "findings", rules.routine_rule(ruled_out, [s.text for s in kept])
     ):
         kept.append(one)
@@ -99,21 +101,21 @@ class Writer:
         self, sat: ShowAttendTell, gpt: Gpt, phrases: Phrases, vocabulary: Vocabulary
     ) -> None:
         self.sat, self.gpt, self.phrases, self.vocabulary = sat, gpt, phrases, vocabulary
-        self.forecast = Forecast()
+        self.lookahead = Lookahead()
         self._cue = impression_cue(vocabulary.tokens)
 
-    def warm_up(self, view: View) -> None:
+    def warm_up(self, inputs: AttentionInputs) -> None:
         """Writes the usual reports, to learn GPT's usual sentences."""
-        for names, doubts in _REHEARSED:
+        for names, not_ruled_out in _WARM_UP_CALLS:
             stated = list(map(Mention, names))
             summary = {m: Sentence(rules.fixed_sentence(m), "findings", "fixed") for m in stated}
             report = self.write(
-                DecodingCache(view, summary), stated, SCORED.keys() - {*names, *doubts}
+                DecodingCache(inputs, summary), stated, SCORED.keys() - {*names, *not_ruled_out}
             )
             by_gpt = [one for one in report if one.source == "gpt"]
-            self.forecast.learn([one.text for one in by_gpt if one.section == "findings"])
-            if not names and not doubts:
-                self.forecast.normal_impression = [report[-1].text]
+            self.lookahead.learn([one.text for one in by_gpt if one.section == "findings"])
+            if not names and not not_ruled_out:
+                self.lookahead.normal_impression = [report[-1].text]
 
     def write(
         self,
@@ -124,13 +126,15 @@ class Writer:
     ) -> list[Sentence]:
         """`proposed` sentences, as of another captioner, come first where the rules allow them."""
         withheld = SCORED.keys() - ruled_out - {mention.finding for mention in stated}
-        gpt = GptCursor(self.gpt, lambda tokens: self.phrases.guess(tokens, self.vocabulary.stop))
+        gpt = SpeculativeDecoder(
+            self.gpt, lambda tokens: self.phrases.guess(tokens, self.vocabulary.stop)
+        )
 
         summary = self._summary(cache, stated, ruled_out, proposed)
         said = [sentence.text for sentence in summary]
         prompt = prompt_of(stated, withheld, said)
         ending = self._likely_impression(stated, said, ruled_out)
-        rest = _routine(proposed, ruled_out, summary)
+        rest = _proposed_routine(proposed, ruled_out, summary)
         rest = rest or self._rest(gpt, prompt, said, ruled_out, ending)
         missing = rules.fixed_denials(ruled_out, [*said, *(sentence.text for sentence in rest)])
         rest += [Sentence(text, "findings", "fixed") for text in missing]
@@ -138,7 +142,7 @@ class Writer:
 
         findings = sorted(summary + rest, key=lambda sentence: reading_order(sentence.text))
         findings = findings or [Sentence(rules.NO_DEFINITE_FINDING, "findings", "fixed")]
-        self._foresee(gpt, prompt, ending)
+        self._read_ahead(gpt, prompt, ending)
         return findings + self._impression(gpt, prompt, stated, ruled_out, summary, proposed)
 
     def attention(self, cache: DecodingCache, sentences: Sequence[Sentence]) -> list[Tensor]:
@@ -147,7 +151,7 @@ class Writer:
             heads = [sat_head(one.text, opens_report=one.source == "sat") for one in new]
             # The last token is the full stop, which is shown no map.
             words = encode_sentences([one.text for one in new], self.vocabulary)[:, :-1]
-            maps = self.sat(cache.view, encode_heads(heads, self.vocabulary), words)[1]
+            maps = self.sat(cache.inputs, encode_heads(heads, self.vocabulary), words)[1]
             cache.attention.update(zip(new, maps / maps.amax(dim=2, keepdim=True), strict=True))
         return [cache.attention[one] for one in sentences]
 
@@ -160,28 +164,28 @@ class Writer:
     ) -> list[Sentence]:
         """A sentence for each finding, or the first sentence of a report with none."""
 
-        def under(head: list[str]) -> Callable[[Tokens], Choices]:
-            return self.sat.start(cache.view, encode_heads([head], self.vocabulary))
+        def start_sat(head: list[str]) -> Callable[[Tokens], Choices]:
+            return self.sat.start(cache.inputs, encode_heads([head], self.vocabulary))
 
         if not stated:
             if not rules.fixed_denials(ruled_out, []):
                 return []
             rule = rules.routine_rule(ruled_out, [])
-            if opening := _first(proposed, "findings", rule):
+            if opening := _first_allowed(proposed, "findings", rule):
                 return [opening]
-            text = best_sentence(under([OPENING]), self.vocabulary, rule, self.phrases.is_usual)
+            text = best_sentence(start_sat([OPENING]), self.vocabulary, rule, self.phrases.is_usual)
             return [Sentence(text, "findings", "sat")] if text else []
         for mention in set(stated) - cache.sentences.keys():
             rule = rules.finding_rule(mention)
-            if not (sentence := _first(proposed, "findings", rule)):
-                text = best_sentence(under(head_of([mention])), self.vocabulary, rule)
-                sentence = _written(text, "findings", "sat", rules.fixed_sentence(mention))
+            if not (sentence := _first_allowed(proposed, "findings", rule)):
+                text = best_sentence(start_sat(head_of([mention])), self.vocabulary, rule)
+                sentence = _or_fixed(text, "findings", "sat", rules.fixed_sentence(mention))
             cache.sentences[mention] = sentence
         return [cache.sentences[mention] for mention in stated]
 
     def _rest(
         self,
-        gpt: GptCursor,
+        gpt: SpeculativeDecoder,
         prompt: list[str],
         said: list[str],
         ruled_out: Collection[str],
@@ -190,9 +194,9 @@ class Writer:
         """The rest of Findings, until GPT turns to the Impression or has nothing true to add."""
         rest: list[str] = []
         while len(rest) < MAX_SENTENCES:
-            so_far, likely = prompt + words_of(rest), self.forecast.rest(ruled_out, said, rest)
-            self._foresee(gpt, so_far, [*words_of(likely), IMPRESSION, *ending])
-            choices_after = self._continuing(gpt, so_far)
+            so_far, likely = prompt + words_of(rest), self.lookahead.rest(ruled_out, said, rest)
+            self._read_ahead(gpt, so_far, [*words_of(likely), IMPRESSION, *ending])
+            choices_after = self._choices_after(gpt, so_far)
             if any(self.vocabulary.tokens[best] == IMPRESSION for _, best in choices_after(())[:1]):
                 break
             rule = rules.routine_rule(ruled_out, said + rest)
@@ -204,18 +208,18 @@ class Writer:
 
     def _impression(
         self,
-        gpt: GptCursor,
+        gpt: SpeculativeDecoder,
         prompt: list[str],
         stated: Sequence[Mention],
         ruled_out: Collection[str],
         summary: list[Sentence],
         proposed: Sequence[Sentence],
     ) -> list[Sentence]:
-        def conclude(prompt: list[str], rule: rules.Rule, last_resort: str) -> Sentence:
-            if sentence := _first(proposed, "impression", rule):
+        def conclude(prompt: list[str], rule: rules.Rule, fallback: str) -> Sentence:
+            if sentence := _first_allowed(proposed, "impression", rule):
                 return sentence
-            text = best_sentence(self._continuing(gpt, prompt), self.vocabulary, rule)
-            return _written(text, "impression", "gpt", last_resort)
+            text = best_sentence(self._choices_after(gpt, prompt), self.vocabulary, rule)
+            return _or_fixed(text, "impression", "gpt", fallback)
 
         if not stated:
             return [conclude(prompt, *rules.no_finding_impression(ruled_out))]
@@ -233,11 +237,13 @@ class Writer:
         plain = zip(stated, map(rules.short_form, stated, said), strict=True)
         words = [word for mention, text in plain for word in self._cue(mention) + to_words(text)]
         rule, fixed = rules.no_finding_impression(ruled_out)
-        return words or to_words(next(filter(rule.allows, self.forecast.normal_impression), fixed))
+        return words or to_words(next(filter(rule.allows, self.lookahead.normal_impression), fixed))
 
-    def _foresee(self, gpt: GptCursor, prompt: list[str], likely: list[str]) -> None:
+    def _read_ahead(self, gpt: SpeculativeDecoder, prompt: list[str], likely: list[str]) -> None:
         gpt.read(tuple(self.vocabulary.encode(prompt)), self.vocabulary.encode(likely))
 
-    def _continuing(self, gpt: GptCursor, prompt: list[str]) -> Callable[[Tokens], Choices]:
+    def _choices_after(
+        self, gpt: SpeculativeDecoder, prompt: list[str]
+    ) -> Callable[[Tokens], Choices]:
         before = tuple(self.vocabulary.encode(prompt))
         return lambda tokens: gpt.choices_after(before + tokens)

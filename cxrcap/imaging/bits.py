@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _SAMPLE_ROWS = 64
-_FEWEST_SHADES = 8
+_MIN_GREY_LEVELS = 8
 _JUMPS_IN_NOISE = 0.05  # a share of neighbouring pixels; in pure noise it is a quarter
 
 
@@ -39,7 +39,7 @@ def _declared(words: NDArray[Any], bits_stored: int, high_bit: int) -> NDArray[A
 
 def _unwraps(declared: NDArray[Any], whole: NDArray[Any]) -> bool:
     """Values that wrap around jump from white to black in the middle of smooth anatomy."""
-    if len(np.unique(whole[whole != declared])) < _FEWEST_SHADES:  # a marker, or padding
+    if len(np.unique(whole[whole != declared])) < _MIN_GREY_LEVELS:  # a marker, or padding
         return False
     declared, whole = declared.astype(np.int32), whole.astype(np.int32)
     steps, whole_steps = np.abs(np.diff(declared)), np.abs(np.diff(whole))
@@ -48,5 +48,5 @@ def _unwraps(declared: NDArray[Any], whole: NDArray[Any]) -> bool:
         return False
     whole_jumps = whole_steps > np.ptp(whole) / 2
     is_smoother = 4 * whole_jumps.sum() < jumps.sum()
-    is_mended = np.mean(whole_steps[jumps] < steps[jumps]) > 0.5
-    return bool(is_smoother and (is_mended or jumps.mean() > _JUMPS_IN_NOISE))
+    is_continuous = np.mean(whole_steps[jumps] < steps[jumps]) > 0.5
+    return bool(is_smoother and (is_continuous or jumps.mean() > _JUMPS_IN_NOISE))

@@ -25,7 +25,7 @@ MANUFACTURER = "cxrcap"  # on every object that cxrcap writes
 ADULT_AGE = 16  # in years
 _LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 _AGE_UNITS_A_YEAR = {"D": 365.25, "W": 52.18, "M": 12, "Y": 1}
-_MOST_OBLONG = 10  # a pixel's longer side over its shorter
+_MAX_PIXEL_ASPECT = 10  # a pixel's longer side over its shorter
 _UNPROCESSED = (
     "This is a raw detector image (FOR PROCESSING), which is not meant to be read. "
     "Upload the FOR PRESENTATION image of the same exposure."
@@ -115,7 +115,7 @@ def _is_for_processing(dataset: Dataset) -> bool:
 def _pair(dataset: Dataset, keyword: str) -> tuple[float, float] | None:
     """A pixel's height and width, if they are plausible."""
     match numbers_of(dataset, keyword):
-        case [down, across] if 0 < max(down, across) <= _MOST_OBLONG * min(down, across):
+        case [down, across] if 0 < max(down, across) <= _MAX_PIXEL_ASPECT * min(down, across):
             return down, across
     return None
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
 
-from .contrast import Shades, Window, middle_of, sample_of
+from .contrast import AnatomyRange, Window, middle_of, sample_of
 from .parsing import number_of, numbers_of, text_of
 from .radiograph import WHITE, Levels, in_levels, to_levels
 from .shutter import Mask
@@ -81,9 +81,12 @@ def _values_of_interest(
     A linear window stays for the viewer to move. `shown` marks the sampled pixels to judge by.
     """
     sample = sample_of(values)
-    shades, tables = Shades.of(sample, shown), list(tables_of(dataset, "VOILUTSequence", sample))
+    anatomy, tables = (
+        AnatomyRange.of(sample, shown),
+        list(tables_of(dataset, "VOILUTSequence", sample)),
+    )
     for table in tables:
-        window = _after_table(table, sample, shown, shades) if shades else table.outputs
+        window = _after_table(table, sample, shown, anatomy) if anatomy else table.outputs
         if window:
             return table.look_up(values), window
 
@@ -93,25 +96,25 @@ def _values_of_interest(
     for centre, width in asked:
         window = _linear_window(centre, width, function)
         reach = (centre - width, centre + width) if function == "SIGMOID" else window
-        if shades and (shades.are_clipped_by(reach) or shades.are_lost_in(window)):
+        if anatomy and (anatomy.is_clipped_by(reach) or anatomy.has_low_contrast_in(window)):
             continue
         if function == "SIGMOID":  # C.11.2.1.3.1, in a form that cannot overflow
             return np.tanh(2 * (values.astype(np.float32) - centre) / width), (-1, 1)
         return values, window
-    return values, shades.window() if shades and (tables or asked) else None
+    return values, anatomy.window() if anatomy and (tables or asked) else None
 
 
 def _after_table(
-    table: Table, sample: NDArray[Any], shown: NDArray[np.bool_], before: Shades
+    table: Table, sample: NDArray[Any], shown: NDArray[np.bool_], before: AnatomyRange
 ) -> Window | None:
     """The window for a table's outputs, or None if the table loses the picture."""
-    after = Shades.of(table.look_up(sample), shown)
-    if after is None or before.are_clipped_by(table.inputs):
+    after = AnatomyRange.of(table.look_up(sample), shown)
+    if after is None or before.is_clipped_by(table.inputs):
         return None
-    if not after.are_lost_in(table.outputs):
+    if not after.has_low_contrast_in(table.outputs):
         return table.outputs
     # Its curve is still good if it only has fewer bits than it declares.
-    fills_own_range = not after.are_lost_in((0, float(table.entries.max())))
+    fills_own_range = not after.has_low_contrast_in((0, float(table.entries.max())))
     is_whole = before.share_outside(table.inputs) < _ANY_CLIPPING
     return after.window() if fills_own_range or is_whole else None
 
@@ -129,8 +132,8 @@ def _full_range(
     if opening is not None:
         inside = values[opening > 0]
         whole = max(whole[0], float(inside.min())), min(whole[1], float(inside.max()))
-    shades = Shades.of(sample_of(values), shown)
-    return shades.window() if shades and shades.are_lost_in(whole) else whole
+    anatomy = AnatomyRange.of(sample_of(values), shown)
+    return anatomy.window() if anatomy and anatomy.has_low_contrast_in(whole) else whole
 
 
 def _is_inverse(dataset: Dataset) -> bool:

@@ -25,7 +25,7 @@ def is_dicom(start: bytes) -> bool:
     return start[128:132] == b"DICM" or start[:2] in (b"\x02\x00", b"\x08\x00", b"\x00\x08")
 
 
-class _Rationed(BytesIO):
+class _ReadLimitedStream(BytesIO):
     """A file that is zeros after its header parses as millions of empty elements."""
 
     reads_left = 2 * MAX_DICOM_ELEMENTS  # one for an element's tag, one for its value
@@ -42,7 +42,7 @@ class _Rationed(BytesIO):
 
 def parse(content: bytes) -> Dataset:
     """The data set always names its transfer syntax."""
-    stream = _Rationed(content)
+    stream = _ReadLimitedStream(content)
     read_preamble(stream, force=True)
     meta = read_dataset(stream, False, True, stop_when=lambda tag, _vr, _length: tag.group != 2)
     if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
@@ -52,7 +52,7 @@ def parse(content: bytes) -> Dataset:
         check_file_size(len(inflated))
         if not inflater.eof:  # zeros in place of the rest would inflate to a pattern
             raise UnreadableFilmError("This DICOM file is cut short or damaged. Export it again.")
-        dataset = read_dataset(_Rationed(inflated), False, True)
+        dataset = read_dataset(_ReadLimitedStream(inflated), False, True)
         dataset.file_meta = FileMetaDataset(meta)
         return dataset
 

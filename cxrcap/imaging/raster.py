@@ -15,7 +15,7 @@ from PIL import Image, ImageOps, ImageSequence
 from PIL.ImageFile import ImageFile
 from PIL.TiffImagePlugin import PHOTOMETRIC_INTERPRETATION, TiffImageFile
 
-from .contrast import Shades, Window, sample_of
+from .contrast import AnatomyRange, Window, sample_of
 from .limits import check_pixel_count, too_many_pixels
 from .photograph import PHOTOGRAPH, is_on_a_light_box
 from .radiograph import WHITE, Levels, Radiograph, in_levels, to_levels
@@ -66,7 +66,7 @@ def _count_frames(stored: ImageFile) -> int:
 def _check_is_whole(stored: ImageFile, content: bytes) -> None:
     """Pillow decodes zeros in place of compressed data to a picture, without an error."""
     if stored.format == "PNG":
-        is_whole = _has_sound_chunks(content)
+        is_whole = _has_valid_chunks(content)
     elif stored.format in ("JPEG", "MPO"):  # the end marker follows the last scan
         is_whole = not ends_in_zeros(content) or content.rfind(_END) > content.rfind(_SCAN)
     else:
@@ -76,7 +76,7 @@ def _check_is_whole(stored: ImageFile, content: bytes) -> None:
         raise unfinished_copy() if ends_in_zeros(content) else ValueError("A checksum is wrong.")
 
 
-def _has_sound_chunks(png: bytes) -> bool:
+def _has_valid_chunks(png: bytes) -> bool:
     """Only those with pixels count: Pillow's `verify` would turn a film away for a bad caption."""
     at, view = 8, memoryview(png)
     while at + 8 <= len(png):
@@ -125,8 +125,8 @@ def _byte_levels(values: NDArray[np.uint8]) -> tuple[Levels, Window]:
     """Whoever made an 8-bit picture has chosen its window, so only a very faint one is refitted."""
     sample = sample_of(values)
     is_faint = np.ptp(sample) < _FAINT and np.ptp(values) < _FAINT
-    shades = Shades.of(sample) if is_faint else None
-    return to_levels(values, 0, 255), in_levels(shades.window() if shades else (0, 255), 0, 255)
+    anatomy = AnatomyRange.of(sample) if is_faint else None
+    return to_levels(values, 0, 255), in_levels(anatomy.window() if anatomy else (0, 255), 0, 255)
 
 
 def _deep_levels(values: NDArray[Any]) -> tuple[Levels, Window]:
@@ -134,13 +134,13 @@ def _deep_levels(values: NDArray[Any]) -> tuple[Levels, Window]:
     values = np.nan_to_num(values, posinf=0, neginf=0)
     low, high = float(values.min()), float(values.max())
     white = next((white for white in _USUAL_WHITES if high <= white), np.inf)
-    shades = Shades.of(sample_of(values))
-    has_marker = shades and shades.are_lost_in((low, high))
+    anatomy = AnatomyRange.of(sample_of(values))
+    has_marker = anatomy and anatomy.has_low_contrast_in((low, high))
     if low >= 0 and high - low > white / 2:
         low, high = 0, white
-    if not (shades and has_marker):
+    if not (anatomy and has_marker):
         return to_levels(values, low, high), (0, WHITE)
-    window = shades.window()
+    window = anatomy.window()
     if (window[1] - window[0]) * WHITE < 254 * (high - low):  # 16 bits cannot hold both
         low, high = window
     return to_levels(values, low, high), in_levels(window, low, high)

@@ -19,7 +19,7 @@ from .zipindex import open_zip
 
 ZIP_PREFIX = b"PK\x03\x04"
 
-_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
 
 
 def read_film(path: str | os.PathLike[str]) -> Radiograph:
@@ -67,9 +67,9 @@ def decode_film(content: bytes) -> Radiograph:
         ) from error
 
 
-def is_clutter(name: str) -> bool:
+def is_system_file(name: str) -> bool:
     """What operating systems leave in folders and archives."""
-    return name.startswith(".") or name.lower() in _CLUTTER
+    return name.startswith(".") or name.lower() in _SYSTEM_FILES
 
 
 def walk(paths: Iterable[str]) -> Iterator[str]:
@@ -80,7 +80,7 @@ def walk(paths: Iterable[str]) -> Iterator[str]:
             continue
         unreadable: list[OSError] = []
         for folder, subfolders, names in os.walk(path, onerror=unreadable.append):
-            subfolders[:] = sorted(name for name in subfolders if not is_clutter(name))
-            yield from (os.path.join(folder, n) for n in sorted(names) if not is_clutter(n))
+            subfolders[:] = sorted(name for name in subfolders if not is_system_file(name))
+            yield from (os.path.join(folder, n) for n in sorted(names) if not is_system_file(n))
         # Passed on, so that each is reported as a failure instead of skipped in silence.
         yield from (error.filename for error in unreadable)

@@ -13,7 +13,7 @@ from pydicom import Dataset
 
 from .contrast import Window
 
-_MOST_MISSING = 1 / 64  # of a table's entries; its last entry stands in for those
+_MAX_MISSING = 1 / 64  # of a table's entries; its last entry stands in for those
 
 
 class Table(NamedTuple):
@@ -44,7 +44,7 @@ def tables_of(dataset: Dataset, keyword: str, values: NDArray[Any]) -> Iterator[
         with suppress(Exception):
             length, first, bits = item.LUTDescriptor
             entries = _entries(item.LUTData, length or 2**16, bits, is_big_endian)
-            if len(entries) >= (1 - _MOST_MISSING) * (length or 2**16):
+            if len(entries) >= (1 - _MAX_MISSING) * (length or 2**16):
                 yield Table(entries, _first_input(first, len(entries), values), min(bits, 16))
 
 

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from ..errors import UnreadableFilmError
 from .radiograph import Levels
 
-_TELLING_BYTES = 128
-_SMALLEST_SIDE = 64
+_MIN_ZERO_BYTES = 128
+_MIN_SIDE = 64
 _ROWS_COMPARED = 4
-_FEWEST_MISSING = 8  # pixels of a row
-_TELLING_SHARE = 0.2  # of the rows; a 35 x 43 cm film that is padded to a square has 0.19
+_MIN_MISSING = 8  # pixels of a row
+_MIN_EMPTY_SHARE = 0.2  # of the rows; a 35 x 43 cm film that is padded to a square has 0.19
 _SHALLOWEST_CHEST, _SHALLOWEST_PLATE, _USUAL_CHEST = 0.52, 0.79, 0.85  # height over width
 _LUNG_DIP = 0.25  # of the way from spine to air; chosen on NIH and Open-I training films
 _ADVICE = "If it is still being copied, wait for that to finish; otherwise export it again."
@@ -29,7 +29,7 @@ _CHEST_CUT = (
 
 
 def ends_in_zeros(content: bytes) -> bool:
-    return not any(content[-_TELLING_BYTES:])
+    return not any(content[-_MIN_ZERO_BYTES:])
 
 
 def unfinished_copy() -> UnreadableFilmError:
@@ -43,7 +43,7 @@ def flaw_of_zeros(stored: NDArray[Any], levels: Levels, is_padded: bool = False)
 
     `is_padded`: the file says that it has padding or a shutter.
     """
-    if min(levels.shape) < _SMALLEST_SIDE:
+    if min(levels.shape) < _MIN_SIDE:
         return ""
     is_empty = _empty_rows(stored)
     if is_empty.all():
@@ -58,7 +58,7 @@ def flaw_of_zeros(stored: NDArray[Any], levels: Levels, is_padded: bool = False)
         last_rows = stored[start - _ROWS_COMPARED - 1 : start] != 0
         if _stops_within_a_row(last_rows.any(axis=2) if stored.ndim == 3 else last_rows):
             raise unfinished_copy()
-    if unmatched < _TELLING_SHARE * len(levels):
+    if unmatched < _MIN_EMPTY_SHARE * len(levels):
         return ""
     sample = stored[top : starts[0] : _ROWS_COMPARED].swapaxes(0, 1)
     (columns,) = np.nonzero(~_empty_rows(sample))
@@ -87,7 +87,7 @@ def _stops_within_a_row(filled: NDArray[np.bool_]) -> bool:
     # Along a sloping or curved edge, the rows above shorten as fast.
     shortening = abs(int(above[0].sum()) - int(previous.sum()))
     is_alike = (solid & ~last)[:end].sum() <= 0.05 * solid[:end].sum()
-    return bool(solid.mean() > 0.25 and is_alike and missing >= _FEWEST_MISSING + 2 * shortening)
+    return bool(solid.mean() > 0.25 and is_alike and missing >= _MIN_MISSING + 2 * shortening)
 
 
 def _ends_in_lungs(picture: Levels) -> bool:

@@ -15,7 +15,7 @@ _OFFICE_FOLDERS = {
 }
 
 
-def too_much() -> UnreadableFilmError:
+def zip_too_large() -> UnreadableFilmError:
     return UnreadableFilmError(
         f"A zip may hold {limits.MAX_ZIP_FILES:,} files and "
         f"{limits.MAX_UNZIPPED_BYTES // 2**30} GB, with the zips inside it. Split this one."
@@ -30,7 +30,7 @@ class _IndexLimit:
 
     def read(self, size: int = -1) -> bytes:
         if self.applies and size > _MAX_INDEX_BYTES:
-            raise too_much()
+            raise zip_too_large()
         return self._stream.read(size)
 
     def __getattr__(self, name: str) -> Any:

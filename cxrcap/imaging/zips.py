@@ -11,8 +11,8 @@ from typing import IO, NamedTuple
 from ..errors import FilmError, UnreadableFilmError
 from . import limits
 from .disc import MISSING, find_discs
-from .read import ZIP_PREFIX, is_clutter
-from .zipindex import open_zip, too_much
+from .read import ZIP_PREFIX, is_system_file
+from .zipindex import open_zip, zip_too_large
 
 
 class Member(NamedTuple):
@@ -22,24 +22,28 @@ class Member(NamedTuple):
 
 
 @dataclass
-class _Allowance:
+class _RemainingLimits:
     files: int
     size: int
 
-    def spend(self, members: list[zipfile.ZipInfo]) -> None:
+    def deduct(self, members: list[zipfile.ZipInfo]) -> None:
         self.files -= len(members)
         self.size -= sum(member.file_size for member in members)
         if min(self.files, self.size) < 0:
-            raise too_much()
+            raise zip_too_large()
 
 
 def unzip(name: str, stream: IO[bytes]) -> Iterator[Member]:
     """Raises `FilmError` for the zip as a whole; a member's own error is its content."""
     limits.check_file_size(stream.seek(0, 2), limits.MAX_ZIP_BYTES)
-    return _members(name, stream, _Allowance(limits.MAX_ZIP_FILES, limits.MAX_UNZIPPED_BYTES), 1)
+    return _members(
+        name, stream, _RemainingLimits(limits.MAX_ZIP_FILES, limits.MAX_UNZIPPED_BYTES), 1
+    )
 
 
-def _members(name: str, stream: IO[bytes], allowance: _Allowance, depth: int) -> Iterator[Member]:
+def _members(
+    name: str, stream: IO[bytes], remaining: _RemainingLimits, depth: int
+) -> Iterator[Member]:
     if depth > limits.MAX_ZIP_DEPTH:
         raise UnreadableFilmError(
             f"Zips may lie {limits.MAX_ZIP_DEPTH} deep inside each other. Unzip the outer ones."
@@ -48,7 +52,7 @@ def _members(name: str, stream: IO[bytes], allowance: _Allowance, depth: int) ->
     members = [member for member in archive.infolist() if _is_wanted(member)]
     if not members:
         raise UnreadableFilmError("This zip holds no files.")
-    allowance.spend(members)
+    remaining.deduct(members)
     names = [member.filename for member in members]
     discs = find_discs(names, lambda index: _read(archive, archive.getinfo(index)))
     for member in members:
@@ -56,11 +60,11 @@ def _members(name: str, stream: IO[bytes], allowance: _Allowance, depth: int) ->
         try:
             content = _read(archive, member)
             if content.startswith(ZIP_PREFIX) and not on_disc:
-                yield from _members(member_name, BytesIO(content), allowance, depth + 1)
+                yield from _members(member_name, BytesIO(content), remaining, depth + 1)
             else:
                 yield Member(member_name, content, on_disc)
         except FilmError as error:
-            if min(allowance.files, allowance.size) < 0:
+            if min(remaining.files, remaining.size) < 0:
                 raise
             yield Member(member_name, error)
     yield from (Member(f"{name}/{film}", UnreadableFilmError(MISSING)) for film in discs.missing)
@@ -68,7 +72,7 @@ def _members(name: str, stream: IO[bytes], allowance: _Allowance, depth: int) ->
 
 def _is_wanted(member: zipfile.ZipInfo) -> bool:
     parts = [part for part in PurePosixPath(member.filename).parts if part != ".."]
-    return bool(parts) and not member.is_dir() and not any(map(is_clutter, parts))
+    return bool(parts) and not member.is_dir() and not any(map(is_system_file, parts))
 
 
 def _read(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

@@ -57,7 +57,7 @@ def check_report(
     empty = [name for name in SECTIONS if not sections[name].strip()]
     checks = [Check("block", f"{name.title()} is empty.") for name in empty if name in DRAFTED]
     body = body_of(sections)
-    checks += [*_contradictions(body), *_departures(body, calls)]
+    checks += [*_contradictions(body), *_deviations_from_calls(body, calls)]
     warnings = [
         *_disagreements(_affirmed(sections["findings"]), _affirmed(sections["impression"])),
     ]
@@ -131,7 +131,7 @@ def _disagreements(findings: dict[str, set[str]], impression: dict[str, set[str]
             yield f"Findings states {label_of(name)}, but the Impression does not."
 
 
-def _departures(body: str, calls: DraftCalls) -> Iterator[Check]:
+def _deviations_from_calls(body: str, calls: DraftCalls) -> Iterator[Check]:
     """Where the report does not follow the calls. The reader's own must be followed exactly."""
     affirmed, sentences = _affirmed(body), typed_sentences(body)
     for call in (*calls.present, *calls.changes):

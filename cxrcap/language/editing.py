@@ -49,7 +49,7 @@ def conclude_normal(sections: Sections, macros: Sections) -> dict[str, str]:
 
 def normal_template(sections: Sections, draft: Sections, macros: Sections) -> dict[str, str]:
     """The template takes the place of the draft's sentences and of the reader's normal ones."""
-    result, stock = dict(sections), _stock_sentences(macros)
+    result, stock = dict(sections), _normal_sentences(macros)
     for name, macro in zip(DRAFTED, ("normal", "normal-impression"), strict=True):
         sentences, unwanted = typed_sentences(sections[name]), stock | _texts(draft[name])
         for one in [one for one in sentences if one.text in unwanted]:
@@ -66,7 +66,7 @@ def edited_words(
     draft: Sections, signed: Sections, macros: Sections
 ) -> tuple[list[str], list[str]]:
     """The words of both, less the sentences that closing the open items adds or takes away."""
-    closing = _stock_sentences(macros)
+    closing = _normal_sentences(macros)
 
     def words(sections: Sections, left_out: Collection[str]) -> list[str]:
         return [
@@ -86,7 +86,7 @@ def follow_draft(
     """Carries a change of draft into the report, after the reader changed these findings."""
     stated = {m.finding: m for m in label_report(new["findings"]).values() if m.call != "absent"}
     wanted = {name: stated.get(name) for name in changed}
-    stock, result, withdrawn = _stock_sentences(macros), dict(sections), list[str]()
+    stock, result, withdrawn = _normal_sentences(macros), dict(sections), list[str]()
     for name in DRAFTED:
         sentences = typed_sentences(sections[name])
         for one in [s for s in sentences if s.text in stock and s.text not in _texts(old[name])]:
@@ -173,7 +173,7 @@ def _in_reading_order(sentences: Sequence[TypedSentence], text: str) -> int:
     return max(earlier, default=-1) + 1
 
 
-def _stock_sentences(macros: Sections) -> set[str]:
+def _normal_sentences(macros: Sections) -> set[str]:
     return {text for name in NORMAL_SENTENCES for text in _texts(macros[name])}
 
 

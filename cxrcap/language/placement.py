@@ -96,7 +96,7 @@ _REACHES_STOMACH = re.compile(
 _NOT_THERE = re.compile(
     r"\b(?:no|not|without|nor|previously|formerly|out of|from|clear of)\b(?! (?:\w+ )?change)"
 )
-_PUT_RIGHT = re.compile(
+_CORRECTED = re.compile(
     r"(?<!to )(?<!not )\b(?:been|was|since|now) (?:removed|repositioned|replaced|corrected"
     r"|withdrawn|retracted|advanced|pulled back)\b"
 )
@@ -131,7 +131,7 @@ def _wrong_place(kind: str, said: str) -> Call | None:
         )
         if kind in ("enteric", "unnamed") and on_its_way and _REACHES_STOMACH.search(rest):
             continue
-        if not (_NOT_THERE.search(lead) or _PUT_RIGHT.search(rest)):
+        if not (_NOT_THERE.search(lead) or _CORRECTED.search(rest)):
             return call_of("malposition", lead.replace(" not ", " "), "", "") or "present"
         call = "absent"
     return call

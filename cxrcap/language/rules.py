@@ -70,7 +70,7 @@ def _content_words(sentence: str) -> list[str]:
     return [word for word in to_words(sentence) if word not in _FUNCTION_WORDS]
 
 
-def _is_sayable(sentence: str) -> bool:
+def _is_writable(sentence: str) -> bool:
     words = [word for word in _content_words(sentence) if word not in ("pleural", "focal")]
     return len(words) == len(set(words)) and not _UNKNOWABLE.search(sentence)
 
@@ -81,7 +81,7 @@ def finding_rule(mention: Mention) -> Rule:
     def may_begin(sentence: str) -> bool:
         claims = claims_of(sentence)
         return (
-            _is_sayable(sentence)
+            _is_writable(sentence)
             and not claims.denied
             and all(stated.finding == mention.finding for stated in claims.affirmed)
             and all(
@@ -111,7 +111,7 @@ def routine_rule(ruled_out: Collection[str], earlier: Collection[str]) -> Rule:
     def may_begin(sentence: str) -> bool:
         claims = claims_of(sentence)
         return (
-            _is_sayable(sentence)
+            _is_writable(sentence)
             and not _NOT_ASSESSED.search(sentence)
             and not claims.affirmed
             and claims.denied <= deniable
@@ -145,7 +145,7 @@ def no_finding_impression(ruled_out: Collection[str]) -> tuple[Rule, str]:
         text = NO_DEFINITE_ACUTE_FINDING
         return Rule(text.startswith, text.__eq__), text
     rule = Rule(
-        lambda sentence: _is_sayable(sentence) and not claims_of(sentence).affirmed,
+        lambda sentence: _is_writable(sentence) and not claims_of(sentence).affirmed,
         # Not "normal chest", which would speak for the bones too.
         lambda sentence: WHOLE_CHEST in claims_of(sentence).topics and "pulmonary" in sentence,
     )

@@ -155,7 +155,7 @@ _ANSWERS_NO = re.compile(
 _ANSWERS_YES = re.compile(rf"{_ANSWER}(?:yes|y|present|positive|{_SIZE}|{_SIDE})\b(?<! 0)")
 _UNTICKED = re.compile(r"(?:\[ ?\]|☐) ?[a-z ]*$")
 # The finding comes back later in the sentence without being named again.
-_TAKEN_BACK = re.compile(
+_RETRACTED = re.compile(
     r"(?<!not )(?<!nor )\b(?:recurred|re-?accumulated|returned|reappeared)\b"
     r"|(?:with|now|,) (?:an? )?recurrence\b(?! of)"
     r"|\bthere is (?:now )?(?:one|now$)|\b(?:an?|small|large|tiny|moderate|new) (?:\w+ )?one\b"
@@ -209,7 +209,7 @@ def _is_or(separator: str) -> bool:
     return separator.endswith(("or", "/"))
 
 
-def _goes_on(items: list[tuple[str, str]], index: int) -> bool:
+def _continues_list(items: list[tuple[str, str]], index: int) -> bool:
     """Whether this item belongs to the list before it, and is not a statement of its own."""
     separator, item = items[index]
     if _is_or(separator) or not item.strip():
@@ -242,7 +242,7 @@ def _reaches(kind: str, gap: str, named: str, after: str) -> bool:
         gap = f"{gap.rstrip()}, "
         leading = _items(gap)
     items = _items(f"{gap}{'x' if _SEPARATOR.search(named) else named}{after}")
-    if not all(_goes_on(items, index) for index in range(1, len(leading))):
+    if not all(_continues_list(items, index) for index in range(1, len(leading))):
         return False
     lead = _POINTS_TO.sub("", leading[-1][1])
     if kind in ("gone", "removed"):
@@ -318,7 +318,7 @@ def call_of(finding: str, before: str, named: str, after: str, later: str = "") 
         or (not _AWAITED.search(before) and _denied_after(finding, _items(before)[-1][1], after))
     )
     if denied or cue:
-        again = _TAKEN_BACK.search(rest := after + later)
+        again = _RETRACTED.search(rest := after + later)
         if not again or names_a_finding(rest[: again.end()]):
             return "absent" if denied else None
     hedged = _HEDGE_BEFORE.search(before + named) or _HEDGE_AFTER.search(after)

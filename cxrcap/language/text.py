@@ -75,7 +75,7 @@ def expand_abbreviations(text: str) -> str:
     return _ABBREVIATION.sub(lambda match: _EXPANSIONS[match[0].lower()], text)
 
 
-def _as_seen(text: str) -> str:
+def _normalise_characters(text: str) -> str:
     """Without the invisible characters, ligatures and typographic marks of pasted text."""
     if text.isascii():
         return text
@@ -85,7 +85,7 @@ def _as_seen(text: str) -> str:
 
 def split_sentences(text: str) -> list[str]:
     """Lower-case sentences with abbreviations expanded, without list numbers or full stops."""
-    text = unwrap(_as_seen(text))
+    text = unwrap(_normalise_characters(text))
     for pattern, replacement in _SHORTHAND.items():
         text = pattern.sub(replacement, text)
     parts = _SENTENCE_END.split(expand_abbreviations(text).lower())

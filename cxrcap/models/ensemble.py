@@ -86,12 +86,12 @@ class ConceptEnsemble(nn.Module):
 
     def opinions(self, features: Tensor) -> Tensor:
         """(batch, concepts, OPINIONS), each higher for a likelier concept."""
-        return self._opinions(self.output(features))
+        return self._member_scores(self.output(features))
 
-    def _opinions(self, output: EnsembleOutput) -> Tensor:
-        voters = self.neighbours_labels(output.embedding)
+    def _member_scores(self, output: EnsembleOutput) -> Tensor:
+        neighbours = self.neighbours_labels(output.embedding)
         # Two votes at the base rate keep a unanimous vote short of certainty.
-        votes = (voters.sum(dim=1) + 2 * self.base_rates) / (voters.shape[1] + 2)
+        votes = (neighbours.sum(dim=1) + 2 * self.base_rates) / (neighbours.shape[1] + 2)
         parts = [
             self.heads.logits(output.evidence),
             votes.logit(),
@@ -105,7 +105,7 @@ class ConceptEnsemble(nn.Module):
         self, output: EnsembleOutput, concepts: Sequence[ConceptKey]
     ) -> list[dict[ConceptKey, float]]:
         """For each film, calibrated and by name: the concepts, and the findings' sides."""
-        found = (self._opinions(output) * self.blend).sum(dim=2).sigmoid()
+        found = (self._member_scores(output) * self.blend).sum(dim=2).sigmoid()
         # Its own head can rate a film as less likely to have any finding than to have one of them.
         abnormal, scored = concepts.index(ABNORMAL), [concepts.index(name) for name in SCORED]
         found[:, abnormal] = found[:, [abnormal, *scored]].amax(dim=1)

@@ -14,7 +14,7 @@ CONTEXT_LENGTH = 384
 WIDTH = 768
 HEAD_SIZE = 64
 
-Look = Callable[[Tensor], Tensor]  # what each token's state draws from a film
+CrossAttend = Callable[[Tensor], Tensor]  # what each token's state draws from a film
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,9 @@ class _Block(nn.Module):
         )
         self.mlp = nn.ModuleDict({"c_fc": _Dense(WIDTH, neurons), "c_proj": _Dense(neurons, WIDTH)})
 
-    def forward(self, x: Tensor, mask: Tensor, cache: Tensor | None, look: Look | None) -> Tensor:
+    def forward(
+        self, x: Tensor, mask: Tensor, cache: Tensor | None, cross_attend: CrossAttend | None
+    ) -> Tensor:
         """`mask` has a row for each token whose output is wanted: all of them, or the last few."""
         # (batch, length, WIDTH) -> (3, batch, heads, length, HEAD_SIZE)
         parts = self.attn["c_attn"](self.ln_1(x)).unflatten(2, (3, -1, HEAD_SIZE))
@@ -57,10 +59,10 @@ class _Block(nn.Module):
         if cache is not None:
             cache[..., -x.shape[1] :, :] = past
             past = cache
-        seen = F.scaled_dot_product_attention(queries, past[0], past[1], mask)
-        x = x[:, -len(mask) :] + self.attn["c_proj"](seen.transpose(1, 2).flatten(2))
-        if look:
-            x = x + look(x)
+        context = F.scaled_dot_product_attention(queries, past[0], past[1], mask)
+        x = x[:, -len(mask) :] + self.attn["c_proj"](context.transpose(1, 2).flatten(2))
+        if cross_attend:
+            x = x + cross_attend(x)
         return x + self.mlp["c_proj"](F.gelu(self.mlp["c_fc"](self.ln_2(x)), approximate="tanh"))
 
 
@@ -84,7 +86,7 @@ class Gpt(nn.Module):
         tokens: Tensor,
         cache: Tensor | None = None,
         start: int = 0,
-        look: Look | None = None,
+        cross_attend: CrossAttend | None = None,
         skip: int = 0,
     ) -> Tensor:
         """(batch, length, WIDTH), for all but the first `skip` tokens.
@@ -96,7 +98,9 @@ class Gpt(nn.Module):
         mask = tokens.new_ones(end - start, end, dtype=torch.bool).tril(start)
         for layer, block in enumerate(self.h):
             wanted = mask[skip:] if block is self.h[-1] else mask
-            x = block(x, wanted, None if cache is None else cache[layer, ..., :end, :], look)
+            x = block(
+                x, wanted, None if cache is None else cache[layer, ..., :end, :], cross_attend
+            )
         return self.ln_f(x)
 
     def scores(self, states: Tensor) -> Tensor:
@@ -106,18 +110,18 @@ class Gpt(nn.Module):
         shape = (self.config.layers, 2, rows, self.config.heads, length, HEAD_SIZE)
         return self.wte.weight.new_empty(shape)
 
-    def steps(self, beams: int, length: int, look: Look | None = None) -> Step:
+    def steps(self, beams: int, length: int, cross_attend: CrossAttend | None = None) -> Step:
         cache, positions = self.new_cache(beams, length), iter(range(length))
 
         def step(tokens: Tensor, parents: Tensor) -> Tensor:
             start = next(positions)
             cache[..., :start, :] = cache[:, :, parents, :, :start]
-            return self.scores(self.states(tokens[:, None], cache, start, look))[:, 0]
+            return self.scores(self.states(tokens[:, None], cache, start, cross_attend))[:, 0]
 
         return step
 
 
-class GptCursor:
+class SpeculativeDecoder:
     """GPT's choices after any text. Each pass also reads a guess at what follows.
 
     A pass costs little more for a dozen tokens than for one, so a right guess makes them free,

@@ -25,8 +25,8 @@ class SatConfig:
 
 
 @dataclass(frozen=True)
-class View:
-    """What SAT makes of films, whatever it writes about them."""
+class AttentionInputs:
+    """What SAT attends to in films, whatever it writes about them."""
 
     annotations: Tensor  # (films, places, annotation)
     keys: Tensor  # (films, places, attention)
@@ -55,75 +55,83 @@ class ShowAttendTell(nn.Module):
         self.scores = nn.Linear(word, config.vocabulary_size)
         self.dropout = nn.Dropout(config.dropout)
 
-    def view(self, features: Tensor, evidence: Tensor) -> View:
+    def view(self, features: Tensor, evidence: Tensor) -> AttentionInputs:
         """From the feature map, and the scored findings' evidence maps."""
         annotations = (self.annotate(features.flatten(2).mT) + self.place).tanh()
         evidence = evidence.flatten(2)
         centred = evidence - evidence.mean(dim=2, keepdim=True)
-        return View(annotations, self.key(annotations), centred)
+        return AttentionInputs(annotations, self.key(annotations), centred)
 
-    def _begin(self, view: View, heads: Tensor) -> tuple[Tensor, State]:
+    def _initial_state(self, inputs: AttentionInputs, heads: Tensor) -> tuple[Tensor, State]:
         head = self.embedding(heads).sum(dim=1)
-        overview = view.annotations.mean(dim=1).expand(len(heads), -1)
-        hidden, cell = self.initial(torch.cat([overview, head], dim=1)).tanh().chunk(2, dim=1)
+        mean_annotation = inputs.annotations.mean(dim=1).expand(len(heads), -1)
+        hidden, cell = (
+            self.initial(torch.cat([mean_annotation, head], dim=1)).tanh().chunk(2, dim=1)
+        )
         return head, (hidden, cell)
 
     def _step(
-        self, view: View, head: Tensor, word: Tensor, state: State
+        self, inputs: AttentionInputs, head: Tensor, word: Tensor, state: State
     ) -> tuple[Tensor, Tensor, State]:
-        """After an embedded word: the attention (batch, places), what it saw, and the new state."""
-        asking = torch.cat([state[0], head], dim=1)
-        energy = self.energy((view.keys + self.query(asking)[:, None]).tanh())[:, :, 0]
+        """After an embedded word: the attention (batch, places), the context, and the new state."""
+        query_input = torch.cat([state[0], head], dim=1)
+        energy = self.energy((inputs.keys + self.query(query_input)[:, None]).tanh())[:, :, 0]
         # Beside the paper's additive attention, the state can ask for a finding or for a place.
-        findings, places = self.guide(asking).tensor_split([len(SCORED)], dim=1)
-        attention = (energy + _weigh(findings, view.evidence) + places).softmax(dim=1)
-        seen = _weigh(attention, view.annotations) * self.context_gate(state[0]).sigmoid()
-        return attention, seen, self.lstm(torch.cat([word, head, seen], dim=1), state)
+        findings, places = self.guide(query_input).tensor_split([len(SCORED)], dim=1)
+        attention = (energy + _weighted_sum(findings, inputs.evidence) + places).softmax(dim=1)
+        context = (
+            _weighted_sum(attention, inputs.annotations) * self.context_gate(state[0]).sigmoid()
+        )
+        return attention, context, self.lstm(torch.cat([word, head, context], dim=1), state)
 
-    def _next_word(self, word: Tensor, hidden: Tensor, seen: Tensor) -> Tensor:
-        """The deep output layer draws on the previous word, the state and what was seen."""
-        output = self.deep_output(torch.cat([self.dropout(hidden), seen], dim=-1)) + word
+    def _next_word(self, word: Tensor, hidden: Tensor, context: Tensor) -> Tensor:
+        """The deep output layer draws on the previous word, the state and the context."""
+        output = self.deep_output(torch.cat([self.dropout(hidden), context], dim=-1)) + word
         return self.scores(self.dropout(output.tanh()))
 
-    def forward(self, view: View, heads: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, inputs: AttentionInputs, heads: Tensor, words: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """Scores (batch, words, vocabulary) and attention (batch, words, places) for given words.
 
-        `view` holds a film for each sentence, or one film for them all.
+        `inputs` holds a film for each sentence, or one film for them all.
         """
-        head, state = self._begin(view, heads)
+        head, state = self._initial_state(inputs, heads)
         previous, steps = self.embedding(torch.cat([heads[:, :1], words[:, :-1]], dim=1)), []
         for word in previous.unbind(dim=1):
-            attention, seen, state = self._step(view, head, word, state)
-            steps.append((attention, state[0], seen))
-        attention, hidden, seen = (torch.stack(part, dim=1) for part in zip(*steps, strict=True))
-        return self._next_word(previous, hidden, seen), attention
+            attention, context, state = self._step(inputs, head, word, state)
+            steps.append((attention, state[0], context))
+        attention, hidden, context = (torch.stack(part, dim=1) for part in zip(*steps, strict=True))
+        return self._next_word(previous, hidden, context), attention
 
-    def start(self, view: View, heads: Tensor) -> Callable[[Tokens], Choices]:
+    def start(self, inputs: AttentionInputs, heads: Tensor) -> Callable[[Tokens], Choices]:
         """For one film and head: the choices after a sentence's words, asked for in order."""
-        head, first_state = self._begin(view, heads)
+        head, first_state = self._initial_state(inputs, heads)
         states: dict[Tokens, State] = {}
 
         def choices_after(tokens: Tokens) -> Choices:
             word = self.embedding.weight[tokens[-1] if tokens else heads[0, 0], None]
             state = states[tokens[:-1]] if tokens else first_state
-            _, seen, states[tokens] = self._step(view, head, word, state)
-            return likeliest(self._next_word(word, states[tokens][0], seen))[0]
+            _, context, states[tokens] = self._step(inputs, head, word, state)
+            return likeliest(self._next_word(word, states[tokens][0], context))[0]
 
         return choices_after
 
-    def steps(self, view: View, heads: Tensor) -> Step:
-        """For many beams at once. `view` holds a film for each."""
-        head, state = self._begin(view, heads)
+    def steps(self, inputs: AttentionInputs, heads: Tensor) -> Step:
+        """For many beams at once. `inputs` holds a film for each."""
+        head, state = self._initial_state(inputs, heads)
 
         def step(tokens: Tensor, parents: Tensor) -> Tensor:
             nonlocal state
             word = self.embedding(tokens)
-            _, seen, state = self._step(view, head, word, (state[0][parents], state[1][parents]))
-            return self._next_word(word, state[0], seen)
+            _, context, state = self._step(
+                inputs, head, word, (state[0][parents], state[1][parents])
+            )
+            return self._next_word(word, state[0], context)
 
         return step
 
 
-def _weigh(weights: Tensor, values: Tensor) -> Tensor:
+def _weighted_sum(weights: Tensor, values: Tensor) -> Tensor:
     """(batch, n) and (batch or 1, n, size) -> (batch, size)."""
     return weights @ values[0] if len(values) == 1 else (weights[:, None] @ values)[:, 0]

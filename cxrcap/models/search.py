@@ -19,7 +19,7 @@ BEAMS = 4
 MAX_WORDS = 18
 _CANDIDATES = 8
 # When the rule bars every likely sentence, the search ends instead of going on in broken English.
-_LARGEST_COST = 9.0
+_MAX_COST = 9.0
 
 
 def likeliest(scores: Tensor) -> list[Choices]:
@@ -41,18 +41,18 @@ def best_sentence(
     """
     stop = vocabulary.stop
     beams: list[tuple[float, Tokens]] = [(0.0, ())]
-    grown: Counter[int] = Counter()
+    expanded: Counter[int] = Counter()
     while beams:
         cost, tokens = heapq.heappop(beams)
-        if grown[len(tokens)] == BEAMS or (tokens and not is_usual((stop, *tokens))):
+        if expanded[len(tokens)] == BEAMS or (tokens and not is_usual((stop, *tokens))):
             continue
         text = join_words([vocabulary.tokens[token] for token in tokens if token != stop])
         if stop in tokens:
             if text and rule.allows(text):
                 return text
         elif len(tokens) <= MAX_WORDS and rule.may_begin(text):
-            grown[len(tokens)] += 1
+            expanded[len(tokens)] += 1
             for log_probability, token in choices_after(tokens):
-                if cost - log_probability < _LARGEST_COST and not vocabulary.is_marker(token):
+                if cost - log_probability < _MAX_COST and not vocabulary.is_marker(token):
                     heapq.heappush(beams, (cost - log_probability, (*tokens, token)))
     return None

@@ -21,7 +21,7 @@ def draft_at(engine, reading, **levels):
     own, reading = engine.model.settings, replace(reading)
     engine.write(reading)
     for name in SCORED:
-        engine._assessments[reading].probabilities.update(
+        engine._analyses[reading].probabilities.update(
             {
                 name: {
                     "ruled out": 0.0,

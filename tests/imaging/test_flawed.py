@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pydicom import dcmread, uid
 
 from cxrcap import FilmError, RefusedFilmError
-from cxrcap.drafting.screening import admit
+from cxrcap.drafting.screening import prepare
 from cxrcap.imaging.anonymous import anonymous_dicom
 from cxrcap.imaging.framing import framed_square
 from cxrcap.imaging.parsing import numbers_of
@@ -30,7 +30,7 @@ CASES = flawed.TAGS | flawed.GREY_SCALES | flawed.SHUTTERS
 
 def assert_alike(content):
     assert np.abs(as_shown(content) - CLEAN.pixels).mean() < 0.02
-    assert np.abs(admit(decode_film(content)).square - CLEAN.square()).mean() < 0.02
+    assert np.abs(prepare(decode_film(content)).square - CLEAN.square()).mean() < 0.02
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -51,7 +51,7 @@ def test_the_probabilities_follow(engine, case):
 def test_the_demos_copy_reads_like_the_file(case):
     film = decode_film(CASES[case](FILM))
     copy = decode_film(anonymous_dicom(film, "Study 1", "1.2", "1.3"))
-    np.testing.assert_allclose(admit(copy).square, admit(film).square, atol=1e-3)
+    np.testing.assert_allclose(prepare(copy).square, prepare(film).square, atol=1e-3)
 
 
 @needs("dcmcjpeg")
@@ -127,7 +127,7 @@ def test_pixels_that_are_not_square(tags, pixel_aspect, spacing):
     for one in (film, decode_film(anonymous_dicom(film, "Study 1", "1.2", "1.3"))):
         assert (one.pixel_aspect, one.spacing_mm) == (pixel_aspect, spacing)
         assert one.aspect == pixel_aspect * 170 / 320
-    assert np.abs(admit(film).square - CLEAN.square()).mean() < 0.01
+    assert np.abs(prepare(film).square - CLEAN.square()).mean() < 0.01
 
 
 def test_a_decimal_comma_in_the_spacing():
@@ -160,7 +160,7 @@ def test_no_text_in_a_numeric_tag_loses_the_film(keyword, text):
 )
 def test_a_raw_detector_image_is_refused(tags):
     film = decode_film(flawed.for_processing(FILM, **tags))
-    for use in (admit, lambda film: anonymous_dicom(film, "Study 1", "1.2", "1.3")):
+    for use in (prepare, lambda film: anonymous_dicom(film, "Study 1", "1.2", "1.3")):
         with pytest.raises(RefusedFilmError, match="FOR PROCESSING"):
             use(film)
 
@@ -168,7 +168,7 @@ def test_a_raw_detector_image_is_refused(tags):
 @pytest.mark.parametrize("tint", [(0.86, 0.97, 1.06), (1, 1, 1)])
 def test_a_photograph_with_glare_is_refused(tint):
     with pytest.raises(RefusedFilmError, match="glare"):
-        admit(decode_film(flawed.on_a_light_box(FILM, glare=110, tint=tint)))
+        prepare(decode_film(flawed.on_a_light_box(FILM, glare=110, tint=tint)))
 
 
 def test_a_white_margin_a_tint_or_a_negative_is_no_photograph():
@@ -201,4 +201,4 @@ def test_a_blank_film_is_not_stretched_into_a_picture():
     grain = np.random.default_rng(0).integers(2, size=FILM.shape)
     for content in (image_bytes(np.uint8(100 + grain)), dicom(np.uint16(900 + grain), **INVERSE)):
         with pytest.raises(FilmError, match="blank"):
-            admit(decode_film(content))
+            prepare(decode_film(content))

@@ -11,7 +11,7 @@ from PIL import Image
 from pydicom import uid
 
 from cxrcap import FilmError
-from cxrcap.drafting.screening import admit
+from cxrcap.drafting.screening import prepare
 from cxrcap.imaging.read import decode_film
 
 from ..films import SAMPLES, chest, image_bytes, with_codestream
@@ -55,7 +55,7 @@ def test_a_copy_in_progress_is_refused(form, share):
     kept = int(len(whole(form)) * share)
     for content in (zeroed(whole(form), kept), whole(form)[:kept]):
         with pytest.raises(FilmError, match=CAUSE):
-            admit(decode_film(content))
+            prepare(decode_film(content))
 
 
 @settings(max_examples=60)
@@ -65,14 +65,14 @@ def test_a_copy_in_progress_is_refused(form, share):
 def test_a_copy_that_stops_within_any_row_is_refused(form, rows_missing, columns_kept):
     start = len(whole(form)) - 2 * (FILM.shape[1] * rows_missing - columns_kept)
     with pytest.raises(FilmError, match="incomplete"):
-        admit(decode_film(zeroed(whole(form), start)))
+        prepare(decode_film(zeroed(whole(form), start)))
 
 
 @pytest.mark.parametrize("form", ["DICOM", "MONOCHROME1"])
 @pytest.mark.parametrize("rows_missing", [340, 338, 255, 170, 136, 90])
 def test_a_copy_that_stops_at_the_end_of_a_row_is_refused(form, rows_missing):
     with pytest.raises(FilmError, match="incomplete"):
-        admit(decode_film(zeroed(whole(form), -2 * FILM.shape[1] * rows_missing)))
+        prepare(decode_film(zeroed(whole(form), -2 * FILM.shape[1] * rows_missing)))
 
 
 def test_padding_that_the_file_declares_may_be_deeper():
@@ -128,4 +128,4 @@ def test_a_collimated_or_padded_film_is_admitted(border):
         dicom(white_surround, **INVERSE),
         *(image_bytes(pixels, kind) for kind in ("TIFF", "BMP", "PNG", "JPEG", "WEBP")),
     ):
-        admit(decode_film(content))
+        prepare(decode_film(content))

@@ -9,7 +9,7 @@ from transformers import GPT2Config, GPT2Model
 from cxrcap.language.labeller import Mention
 from cxrcap.language.rules import finding_rule
 from cxrcap.language.vocabulary import UNKNOWN, Vocabulary
-from cxrcap.models.gpt import CONTEXT_LENGTH, Gpt, GptConfig, GptCursor
+from cxrcap.models.gpt import CONTEXT_LENGTH, Gpt, GptConfig, SpeculativeDecoder
 from cxrcap.models.search import best_sentence, likeliest
 
 
@@ -31,10 +31,10 @@ texts = st.lists(st.integers(1, 3), min_size=1, max_size=6).map(tuple)
 @given(questions=st.lists(texts, max_size=8), guess=texts)
 def test_a_guess_never_changes_what_gpt_chooses(engine, questions, guess):
     gpt = engine.model.gpt
-    cursor = GptCursor(gpt, lambda _: guess)
+    decoder = SpeculativeDecoder(gpt, lambda _: guess)
     for tokens in questions:
         expected = likeliest(gpt(torch.tensor([tokens], device=engine.device))[0])[-1]
-        found = cursor.choices_after(tokens)
+        found = decoder.choices_after(tokens)
         assert [p for p, _ in found] == pytest.approx([p for p, _ in expected], abs=1e-3)
 
 

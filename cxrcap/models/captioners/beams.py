@@ -1,4 +1,8 @@
-"""Beam search over whole reports, for many films at once."""
+"""Beam search over whole reports, for many films at once.
+
+Every beam takes every step, which suits a batch. One draft's sentences are found sooner by
+`search.best_sentence`, which scores a second beam only where the model is unsure.
+"""
 
 from collections.abc import Sequence
 

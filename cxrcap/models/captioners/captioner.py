@@ -52,9 +52,11 @@ class Captioner(nn.Module):
 
     def write(self, features: Tensor, beams: int = BEAMS) -> list[list[int]]:
         openings = [self.vocabulary.encode([OPENING])] * len(features)
-        return self.carry_on(self.steps(features.repeat_interleave(beams, 0)), openings, beams)
+        return self.continue_texts(
+            self.steps(features.repeat_interleave(beams, 0)), openings, beams
+        )
 
-    def carry_on(
+    def continue_texts(
         self, step: Step, begun: list[list[int]], beams: int, until: str = END, rank: int = 0
     ) -> list[list[int]]:
         stops, barred = map(self.vocabulary.encode, ([until, END], [PAD, UNKNOWN]))

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..gpt import HEAD_SIZE, WIDTH, Gpt, GptConfig, Look
+from ..gpt import HEAD_SIZE, WIDTH, CrossAttend, Gpt, GptConfig
 from ..search import Step
 from .beams import MAX_TOKENS
 from .captioner import Captioner, CaptionerConfig, normalised
@@ -25,21 +25,21 @@ class CrossAttention(Captioner):
         self.query = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, size))
         self.output = nn.Linear(size, WIDTH)
 
-    def _look(self, features: Tensor) -> Look:
+    def _cross_attend(self, features: Tensor) -> CrossAttend:
         annotations = self.annotate(normalised(features).flatten(2).mT)
         keys, values = _by_head(annotations + self.place.weight), _by_head(annotations)
 
-        def look(states: Tensor) -> Tensor:
-            seen = F.scaled_dot_product_attention(_by_head(self.query(states)), keys, values)
-            return self.output(seen.transpose(1, 2).flatten(2))
+        def cross_attend(states: Tensor) -> Tensor:
+            context = F.scaled_dot_product_attention(_by_head(self.query(states)), keys, values)
+            return self.output(context.transpose(1, 2).flatten(2))
 
-        return look
+        return cross_attend
 
     def states(self, features: Tensor, texts: Tensor) -> Tensor:
-        return self.gpt.states(texts[:, :-1], look=self._look(features))
+        return self.gpt.states(texts[:, :-1], cross_attend=self._cross_attend(features))
 
     def forward(self, features: Tensor, texts: Tensor) -> Tensor:
         return self.gpt.scores(self.states(features, texts))
 
     def steps(self, features: Tensor) -> Step:
-        return self.gpt.steps(len(features), MAX_TOKENS, self._look(features))
+        return self.gpt.steps(len(features), MAX_TOKENS, self._cross_attend(features))

@@ -4,7 +4,7 @@ from torch import Tensor
 
 from ...language.findings import SCORED
 from ...language.vocabulary import OPENING
-from ..sat import SatConfig, ShowAttendTell, View
+from ..sat import AttentionInputs, SatConfig, ShowAttendTell
 from ..search import Step
 from .captioner import Captioner, CaptionerConfig, normalised
 
@@ -19,7 +19,7 @@ class SatAlone(Captioner):
             SatConfig(len(config.tokens), config.channels, config.places, **sizes)
         )
 
-    def _unguided(self, features: Tensor) -> tuple[View, Tensor]:
+    def _sat_inputs(self, features: Tensor) -> tuple[AttentionInputs, Tensor]:
         """With neither evidence nor calls, as in the paper."""
         evidence = features.new_zeros(len(features), len(SCORED), *features.shape[2:])
         heads = features.new_tensor([self.vocabulary.encode([OPENING])] * len(features)).long()
@@ -27,7 +27,7 @@ class SatAlone(Captioner):
 
     def forward(self, features: Tensor, texts: Tensor) -> Tensor:
         """Scores (batch, length - 1, vocabulary) for each token after the first."""
-        return self.sat(*self._unguided(features), texts[:, 1:])[0]
+        return self.sat(*self._sat_inputs(features), texts[:, 1:])[0]
 
     def steps(self, features: Tensor) -> Step:
-        return self.sat.steps(*self._unguided(features))
+        return self.sat.steps(*self._sat_inputs(features))

@@ -18,6 +18,6 @@ class Stacked(Captioner):
     def write(self, features: Tensor, beams: int = BEAMS) -> list[list[int]]:
         features = features.repeat_interleave(beams, dim=0)
         openings = [self.vocabulary.encode([OPENING])] * (len(features) // beams)
-        begun = self.carry_on(self.sat.steps(features), openings, beams, until=CONTINUE)
+        begun = self.continue_texts(self.sat.steps(features), openings, beams, until=CONTINUE)
         gpt = self.gpt.steps(len(features), MAX_TOKENS)
-        return self.carry_on(gpt, begun, beams, rank=self.config.beam_rank)
+        return self.continue_texts(gpt, begun, beams, rank=self.config.beam_rank)

@@ -6,27 +6,29 @@ from itertools import pairwise
 
 from ..language.rules import routine_rule
 
-_EDGE = ""  # before the first sentence, and after the last
+_BOUNDARY = ""  # before the first sentence, and after the last
 
 
-class Forecast:
+class Lookahead:
     def __init__(self) -> None:
         self._following: dict[str, Counter[str]] = defaultdict(Counter)
         self.normal_impression: list[str] = []
 
     def learn(self, sentences: Sequence[str]) -> None:
-        for before, after in pairwise([_EDGE, *sentences, _EDGE]):
+        for before, after in pairwise([_BOUNDARY, *sentences, _BOUNDARY]):
             self._following[before][after] += 1
 
     def rest(
-        self, ruled_out: Collection[str], summary: Sequence[str], begun: Sequence[str]
+        self, ruled_out: Collection[str], summary: Sequence[str], written: Sequence[str]
     ) -> list[str]:
         """Each sentence is the most usual one after the last that the calls allow."""
-        rest, last = list[str](), begun[-1] if begun else _EDGE
+        rest, last = list[str](), written[-1] if written else _BOUNDARY
         while True:
-            rule = routine_rule(ruled_out, [*summary, *begun, *rest])
-            last = next((t for t in self._after(last) if t == _EDGE or rule.allows(t)), _EDGE)
-            if last == _EDGE:
+            rule = routine_rule(ruled_out, [*summary, *written, *rest])
+            last = next(
+                (t for t in self._after(last) if t == _BOUNDARY or rule.allows(t)), _BOUNDARY
+            )
+            if last == _BOUNDARY:
                 return rest
             rest.append(last)
 
