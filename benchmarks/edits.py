@@ -9,7 +9,7 @@ from pathlib import Path
 from cxrcap import Engine
 from cxrcap.models.checkpoint import shipped_model
 from cxrcap.store.database import Store
-from cxrcap.store.reports import Communication
+from cxrcap.store.records import Communication
 from cxrcap.store.schema import now
 from tests.store.helpers import add, draft_all, sign
 from train.__main__ import main as train

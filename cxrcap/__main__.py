@@ -12,6 +12,7 @@ from typing import Any
 from .errors import CxrcapError, ModelError, SettingsError
 from .exchange.formats import FORMATS
 from .settings import Settings, add_flags
+from .store.statuses import WorklistFilter
 
 _STUDY: dict[str, Any] = {"metavar": "STUDY", "help": "an id from `list`, or its start"}
 
@@ -45,7 +46,7 @@ def _add_reading(commands: _Commands) -> None:
         _add_output(command)
 
     show = commands.add("list", "list_", "print the worklist", "store")
-    choices = ("all", "unsigned", "priority", "editing", "no_draft", "signed")
+    choices = [one.value for one in WorklistFilter]
     show.add_argument("--show", choices=choices, default="all", help="default: all")
     show.add_argument("--search", default="", help="name, id, accession, date or file name")
     _add_output(show, is_table=True)

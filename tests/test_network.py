@@ -31,7 +31,7 @@ from cxrcap.store.worklist import all_studies
 from tests.store.helpers import sign
 
 store = Store(Path("{folder}/store"))
-(study,) = (one["study"] for one in all_studies(store))
+(study,) = (one.uid for one in all_studies(store))
 sign(store, study, findings="Clear.", impression="Normal.")
 forms = "".join(" --as " + form for form in FORMATS if form != "overlay")
 run("export " + study + forms + " --out {folder}/out")

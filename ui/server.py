@@ -18,11 +18,14 @@ from cxrcap.imaging.limits import MAX_FILE_BYTES
 from cxrcap.settings import OPTIONS, Settings, add_flags, is_loopback
 from cxrcap.support.background import stop_tidily_on_signals
 
-from . import api, rest
-from .endpoints import add_endpoints
-from .guard import Guard
-from .room import build_app, log_failure
-from .site import Running, run_site
+from .access.guard import Guard
+from .deployment import Deployment
+from .failures import log_failure
+from .routes import page as page_routes
+from .routes import public
+from .routes.app import build_app
+from .routes.gradio_endpoints import add_endpoints
+from .site import run_site
 
 STATIC = Path(__file__).parent / "static"
 _START = """import("/room/static/main.js").catch(({ message }) =>
@@ -33,29 +36,29 @@ _QUEUED_EVENTS = 50
 _log = logging.getLogger(__name__)
 
 
-def build_page(settings: Settings, running: Running) -> gr.Blocks:
+def build_page(settings: Settings, deployment: Deployment) -> gr.Blocks:
     with gr.Blocks(title="cxrcap", analytics_enabled=False, delete_cache=(600, 600)) as page:
-        room = gr.HTML(
+        component = gr.HTML(
             (STATIC / "room.html").read_text(encoding="utf-8"),
-            js_on_load=_START + (_START_ZERO_GPU if running.on_gpu else ""),
+            js_on_load=_START + (_START_ZERO_GPU if deployment.on_gpu else ""),
             elem_classes=["demo"] if settings.demo else [],
             apply_default_css=False,
         )
         if not settings.demo:  # these take files through Gradio's cache, identifiers and all
-            add_endpoints(page, running.uploads)
-        if running.on_gpu:
-            _draft_in_events(page, room, running.on_gpu)
+            add_endpoints(page, deployment.uploads)
+        if deployment.on_gpu:
+            _draft_in_events(page, component, deployment.on_gpu)
     return page
 
 
-def _draft_in_events(page: gr.Blocks, room: gr.HTML, draft: Callable[[str], None]) -> None:
+def _draft_in_events(page: gr.Blocks, component: gr.HTML, draft: Callable[[str], None]) -> None:
     def on_upload(event: gr.EventData) -> None:
         try:
             draft(str(event.visitor))
         except Exception as error:  # or Gradio would log its message
             log_failure(error)
 
-    room.submit(
+    component.submit(
         on_upload,
         api_visibility="undocumented",
         show_progress="hidden",
@@ -65,21 +68,21 @@ def _draft_in_events(page: gr.Blocks, room: gr.HTML, draft: Callable[[str], None
     page.queue(max_size=_QUEUED_EVENTS)  # on ZeroGPU it would hold one
 
 
-def _launch(settings: Settings, running: Running) -> None:
-    os.environ["GRADIO_TEMP_DIR"] = str(running.uploads)
+def _launch(settings: Settings, deployment: Deployment) -> None:
+    os.environ["GRADIO_TEMP_DIR"] = str(deployment.uploads)
     os.environ["FORWARDED_ALLOW_IPS"] = ""  # or uvicorn would hide who really connected
     # Where Gradio sees a Space, it opens a port for hot reloads and loads fonts from Google.
     os.environ.pop("SYSTEM", None)
     routes = [
-        *running.routes,
+        *deployment.routes,
         Mount("/room/static", StaticFiles(directory=STATIC)),
-        Mount("/room", build_app(api.routes, openapi_url=None)),
-        Mount("/api/v1", build_app(rest.routes, title="cxrcap", version="1")),
+        Mount("/room", build_app(page_routes.routes, openapi_url=None)),
+        Mount("/api/v1", build_app(public.routes, title="cxrcap", version="1")),
     ]
-    guard = Middleware(Guard, settings, running.door)
+    guard = Middleware(Guard, settings, deployment.authenticator)
     host = settings.host.strip("[]")
     # Every option that a GRADIO_ variable could turn into a way round the guard is given here.
-    page = build_page(settings, running)
+    page = build_page(settings, deployment)
     page.launch(
         server_name=f"[{host}]" if ":" in host else host,
         server_port=settings.port,
@@ -125,15 +128,15 @@ def _check_encryption(settings: Settings) -> None:
 
 def serve(settings: Settings) -> None:
     if settings.demo:
-        from .demo import run_demo  # no other start waits for its rate limiter to load
+        from .demo.run import run_demo  # no other start waits for its rate limiter to load
 
-        service = run_demo(settings)
+        starting = run_demo(settings)
     else:
-        service = run_site(settings)
-    with service as running:
+        starting = run_site(settings)
+    with starting as deployment:
         _check_encryption(settings)
         try:
-            _launch(settings, running)
+            _launch(settings, deployment)
         except OSError as error:
             if "empty port" not in str(error):  # all that Gradio says, whatever the cause
                 raise

@@ -3,38 +3,29 @@
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
-
-from starlette.routing import Route
 
 from cxrcap import Engine
-from cxrcap.connections.hub import Hub
+from cxrcap.connections.manager import Connections
+from cxrcap.service.drafter import Drafter
 from cxrcap.settings import Settings
 from cxrcap.store import outcomes, queue
 from cxrcap.store.database import Store
 from cxrcap.store.erasure import finish_erasures
 from cxrcap.support.background import Worker
 
-from .door import SiteDoor, require_accounts_if_shared
-from .guard import Door
-from .health import health_route
-from .login import login_routes
+from .access.authenticator import SiteAuthenticator, require_accounts_if_shared
+from .access.login import login_routes
+from .deployment import Deployment
+from .routes.health import health_route
 
 _ABANDONED_SECONDS = 3600
 _PREFIX = "cxrcap-cache-"
 
 
-class Running(NamedTuple):
-    door: Door
-    routes: list[Route]
-    uploads: Path  # Gradio's cache; its own is open to every user of the computer
-    on_gpu: Callable[[str], None] | None = None  # drafts a visitor's films, in a Gradio event
-
-
-class _Janitor(Worker):
+class _Cleaner(Worker):
     """Clears what a killed process or a lost client left behind, and keeps Insights ready."""
 
     activity = "Tidying the store"
@@ -45,7 +36,7 @@ class _Janitor(Worker):
         self._store, self._uploads = store, uploads
 
     def work(self) -> None:
-        self._store.archive.make_room()
+        self._store.archive.make_space()
         finish_erasures(self._store)
         outcomes.insights(self._store)
         self._uploads.touch()  # a folder in use never looks abandoned
@@ -56,21 +47,21 @@ class _Janitor(Worker):
 
 
 @contextmanager
-def run_site(settings: Settings) -> Iterator[Running]:
+def run_site(settings: Settings) -> Iterator[Deployment]:
     with closing(Store.of(settings)) as store:
         require_accounts_if_shared(settings, store)
         engine = Engine.load(settings.model)
-        drafter = queue.Drafter(store, engine)
-        hub = Hub(store, settings, drafter.wake)
-        door = SiteDoor(settings, store, engine, hub, drafter.wake)
+        drafter = Drafter(store, engine)
+        connections = Connections(store, settings, drafter.wake)
+        authenticator = SiteAuthenticator(settings, store, engine, connections, drafter.wake)
         checks = {
             "database": lambda: queue.waiting(store) >= 0,
-            "disk": store.archive.has_room,
+            "disk": store.archive.has_space,
             "drafting": lambda: not drafter.problem,
         }
-        routes = [health_route(checks), *login_routes(settings, store, door)]
+        routes = [health_route(checks), *login_routes(settings, store, authenticator)]
         with store.explaining_failures():
             (store.home / "uploads").mkdir(mode=0o700, exist_ok=True)
             uploads = tempfile.TemporaryDirectory(prefix=_PREFIX, dir=store.home / "uploads")
-        with uploads, drafter, hub, _Janitor(store, Path(uploads.name)):
-            yield Running(door, routes, Path(uploads.name))
+        with uploads, drafter, connections, _Cleaner(store, Path(uploads.name)):
+            yield Deployment(authenticator, routes, Path(uploads.name))

@@ -6,19 +6,20 @@ from dataclasses import asdict
 
 from ..engine import Engine
 from ..imaging.disc import follow_indexes
+from ..service.context import command_context
+from ..service.drafter import Drafter, draft_waiting
+from ..service.importing import import_files
 from ..settings import Settings
-from ..store.audit import at_the_command_line
-from ..store.database import Store
-from ..store.intake import Source, import_files
-from ..store.queue import Drafter, draft_waiting, waiting
+from ..store.queue import waiting
+from ..store.statuses import NO_DRAFT, ImportOutcome, StudyStatus
 from ..store.worklist import describe_study
 from .console import files_in, progress, say
 
 
 def run(options: Namespace, settings: Settings) -> int:
     files = files_in(follow_indexes(options.paths))
-    engine, store = Engine.load(settings.model), Store.of(settings)
-    arrivals, source = [], Source(at_the_command_line())
+    engine, context = Engine.load(settings.model), command_context(settings)
+    arrivals, store, source = [], context.store, context.source
     with Drafter(store, engine) as drafter:
         for arrival in progress(import_files(store, files, source), len(files), "Importing"):
             arrivals.append(arrival)
@@ -28,14 +29,12 @@ def run(options: Namespace, settings: Settings) -> int:
 
     missed = False
     for arrival in arrivals:
-        record = asdict(arrival) | {"status": None}
-        if arrival.study:
-            study = describe_study(store, arrival.study)
-            record["status"] = study["status"]
-            if study["status"] in ("refused", "failed"):
-                record["reason"] = study["summary"]
-        missed |= arrival.outcome == "turned away" or record["status"] == "failed"
-        outcome = ", ".join(filter(None, [record["outcome"], record["status"]]))
-        line = f"{arrival.file}: {outcome}. {record['reason'] or ''}".rstrip()
+        study = describe_study(store, arrival.study) if arrival.study else None
+        status = study.status if study else None
+        reason = study.summary if study and status in NO_DRAFT else arrival.reason
+        missed |= arrival.outcome == ImportOutcome.TURNED_AWAY or status == StudyStatus.FAILED
+        outcome = ", ".join(filter(None, [arrival.outcome, status]))
+        line = f"{arrival.file}: {outcome}. {reason or ''}".rstrip()
+        record = asdict(arrival) | {"reason": reason, "status": status}
         say(json.dumps(record) if options.json else line)
     return int(missed)

@@ -4,6 +4,8 @@ from argparse import Namespace
 
 from ..settings import Settings
 from ..store.database import Store
+from ..store.serialisation import as_json
+from ..store.statuses import WorklistFilter
 from ..store.worklist import all_studies
 from .console import print_rows
 
@@ -11,5 +13,6 @@ _LINE = "{study:.8}  {status:8} {priority:8} {study_date:8}  {name:28} {patient_
 
 
 def run(options: Namespace, settings: Settings) -> int:
-    print_rows(all_studies(Store.of(settings), options.show, options.search), _LINE, options)
+    rows = all_studies(Store.of(settings), WorklistFilter(options.show), options.search)
+    print_rows(map(as_json, rows), _LINE, options)
     return 0

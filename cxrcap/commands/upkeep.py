@@ -2,11 +2,11 @@
 
 from argparse import Namespace
 
+from ..service.upkeep import back_up, check, restore
 from ..settings import Settings
 from ..store.audit import at_the_command_line
-from ..store.backup import back_up, restore
 from ..store.database import Store
-from ..store.integrity import faults_of, strays_of
+from ..store.integrity import orphaned_films
 from ..support.background import stop_tidily_on_signals
 from .console import say
 
@@ -22,9 +22,9 @@ def run(options: Namespace, settings: Settings) -> int:
     if options.action == "backup":
         faults = back_up(store, options.folder.resolve(), by)
         return _report(faults, f"The backup in {options.folder}")
-    for path in strays_of(store):
+    for path in orphaned_films(store):
         say(f"{path} belongs to no study, as after an interrupted import. Import or delete it.")
-    return _report(list(faults_of(store)), f"The store {store.backend.name}")
+    return _report(check(store), f"The store {store.backend.name}")
 
 
 def _report(faults: list[str], checked: str) -> int:

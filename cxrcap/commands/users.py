@@ -9,13 +9,14 @@ from ..settings import Settings
 from ..store import accounts
 from ..store.audit import at_the_command_line
 from ..store.database import Store
+from ..store.serialisation import as_json
 from .console import print_rows, say
 
 
 def run(options: Namespace, settings: Settings) -> int:
     store, by = Store.of(settings, create=options.action == "add"), at_the_command_line()
     if options.action == "list":
-        print_rows(accounts.all_accounts(store), "{role:6}  {name}", options)
+        print_rows(map(as_json, accounts.all_accounts(store)), "{role:6}  {name}", options)
         return 0
     if options.action == "add":
         password = None if options.no_password else _new_password()

@@ -11,10 +11,13 @@ from typing import BinaryIO
 from ..errors import CxrcapError, FilmError, SettingsError
 from ..imaging.parsing import is_dicom
 from ..imaging.read import open_file, walk
+from ..service.importing import import_stream
 from ..settings import Settings
 from ..store import inbox
 from ..store.database import Store
-from ..store.intake import Arrival, Source, import_stream
+from ..store.intake import Source
+from ..store.records import Arrival
+from ..store.statuses import ImportOutcome
 from ..support.background import Worker
 from .discs import WatchedDiscs
 
@@ -50,32 +53,46 @@ class Watcher(Worker):
         if not self._folder.is_dir():
             raise CxrcapError(f"{self._folder} is gone. Is its disk or share still mounted?")
         paths = [p for p in walk([str(self._folder)]) if not p.lower().endswith(_UNFINISHED)]
-        new = {mark: path for path in paths if (mark := _fingerprint(path)) not in self._done}
-        settled = {mark: path for mark, path in new.items() if mark in self._unchanged_since}
+        new = {
+            fingerprint: path
+            for path in paths
+            if (fingerprint := _fingerprint(path)) not in self._done
+        }
+        unchanged = {
+            fingerprint: path
+            for fingerprint, path in new.items()
+            if fingerprint in self._unchanged_since
+        }
         self._unchanged_since = {m: self._unchanged_since.get(m, time.monotonic()) for m in new}
-        if not settled:
+        if not unchanged:
             return
         discs = WatchedDiscs(self._folder, paths)
-        is_copy_under_way = len(settled) < len(new)
+        is_copy_under_way = len(unchanged) < len(new)
         if discs.films - self._disc_films:
-            settled |= self._refused_too_early(discs, paths)
+            unchanged |= self._refused_too_early(discs, paths)
         self._disc_films = discs.films
-        for mark, path in settled.items():
+        for fingerprint, path in unchanged.items():
             if not self.stopping:
-                self._take(mark, path, discs.hold(path), is_copy_under_way)
+                self._take(fingerprint, path, discs.hold(path), is_copy_under_way)
 
     def _refused_too_early(self, discs: WatchedDiscs, paths: list[str]) -> dict[str, str]:
         """A viewer that was copied well before its disc's index was taken for bad films."""
         names = [Path(name) for name in inbox.rejected_names(self._store, _NAME)]
         refused = {str(self._folder / x) for name in names for x in (name, *name.parents)}  # a zip
-        marks = {_fingerprint(path): path for path in paths if path in refused and discs.hold(path)}
-        return {mark: path for mark, path in marks.items() if mark in self._done}
+        by_fingerprint = {
+            _fingerprint(path): path for path in paths if path in refused and discs.hold(path)
+        }
+        return {
+            fingerprint: path
+            for fingerprint, path in by_fingerprint.items()
+            if fingerprint in self._done
+        }
 
-    def _take(self, mark: str, path: str, on_disc: bool, is_copy_under_way: bool) -> None:
+    def _take(self, fingerprint: str, path: str, on_disc: bool, is_copy_under_way: bool) -> None:
         name, arrivals = os.path.relpath(path, self._folder), []
         try:
             with open_file(Path(path)) as stream:
-                quiet_seconds = time.monotonic() - self._unchanged_since.get(mark, -math.inf)
+                quiet_seconds = time.monotonic() - self._unchanged_since.get(fingerprint, -math.inf)
                 # What is not DICOM may turn out to be a disc's, once the index has come.
                 awaits_index = is_copy_under_way and not is_dicom(stream.read(_PREAMBLE_BYTES))
                 if quiet_seconds < LONGEST_WAIT_SECONDS and (
@@ -86,14 +103,14 @@ class Watcher(Worker):
                     arrivals.append(arrival)
                     self._on_film()
         except FilmError as error:  # locked, forbidden or gone: it may open in a later round
-            if mark not in self._unreadable and os.path.lexists(path):
-                self._unreadable.add(mark)
-                refusal = Arrival(name, "turned away", reason=str(error))
+            if fingerprint not in self._unreadable and os.path.lexists(path):
+                self._unreadable.add(fingerprint)
+                refusal = Arrival(name, ImportOutcome.TURNED_AWAY, reason=str(error))
                 inbox.note_arrivals(self._store, _NAME, name, [refusal])
             return
         inbox.note_arrivals(self._store, _NAME, name, arrivals)
-        inbox.remember_file(self._store, mark)
-        self._done.add(mark)
+        inbox.remember_file(self._store, fingerprint)
+        self._done.add(fingerprint)
 
 
 def _ends_in_zeros(stream: BinaryIO) -> bool:

@@ -16,13 +16,16 @@ from pynetdicom import AE, AllStoragePresentationContexts, Association, evt
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 from pynetdicom.transport import ThreadedAssociationServer
 
-from ..errors import FilmError, NoImageError, SettingsError
+from ..errors import FilmError, SettingsError
 from ..imaging import limits
 from ..imaging.syntaxes import SYNTAXES
+from ..service.importing import receive
 from ..settings import Node, Settings
 from ..store.database import Store, StoreError
-from ..store.inbox import note_arrivals, set_aside
-from ..store.intake import Arrival, Source, import_film
+from ..store.inbox import note_arrivals
+from ..store.intake import Source
+from ..store.records import Arrival
+from ..store.statuses import ImportOutcome
 from ..support.background import explain
 from .sockets import cut_off, time_out_stalls
 
@@ -122,24 +125,21 @@ class Receiver:
         sender = f"{event.assoc.requestor.ae_title} (DICOM)"
         source = Source(sender, is_unattended=True, settings=self._settings)
         try:
-            try:
-                arrival = import_film(self._store, name, content, source)
-            except NoImageError:
-                set_aside(self._store, content, sender)
-                return _STORED
+            arrival = receive(self._store, name, content, source)
         except FilmError as error:
             self._turn_away(event, name, str(error))
             return _failure(_CANNOT_UNDERSTAND, str(error))
         except Exception as error:
             _log.error("A film that was received could not be stored. %s", explain(error))
             return _failure(_OUT_OF_RESOURCES, "cxrcap cannot store the film. Send it again later.")
-        self._note(event, arrival)
-        self._on_film()
+        if arrival:
+            self._note(event, arrival)
+            self._on_film()
         return _STORED
 
     def _turn_away(self, event: evt.Event, name: str, reason: str) -> None:
         _log.warning("Turned away an object from %s. %s", event.assoc.requestor.ae_title, reason)
-        self._note(event, Arrival(name, "turned away", reason=reason))
+        self._note(event, Arrival(name, ImportOutcome.TURNED_AWAY, reason=reason))
 
     def _note(self, event: evt.Event, arrival: Arrival) -> None:
         with suppress(StoreError):  # the sender has its answer either way

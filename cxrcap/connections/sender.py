@@ -3,10 +3,11 @@
 import logging
 
 from ..errors import PacsError
-from ..exchange.formats import export
+from ..service.export import render
 from ..settings import Node, Settings
 from ..store import outbox
 from ..store.database import Store, StoreError
+from ..store.statuses import DeliveryState
 from ..support.background import Worker, explain
 from .pacs import SOP_CLASSES, associate, store_in
 
@@ -14,7 +15,7 @@ _log = logging.getLogger(__name__)
 
 
 class Sender(Worker):
-    """A parcel is marked sent only after the PACS says so, so a crash can at worst repeat it."""
+    """A delivery is marked sent only after the PACS says so, so a crash can at worst repeat it."""
 
     activity = "Sending to the PACS"
     pause_seconds = 1.0
@@ -25,39 +26,41 @@ class Sender(Worker):
         self._last_logged = ""
 
     def work(self) -> None:
-        parcels, held_back = outbox.take_due(self._store), dict[tuple[str, str], str]()
-        for position, parcel in enumerate(parcels):
+        pending, held_back = outbox.take_due(self._store), dict[tuple[str, str], str]()
+        for position, item in enumerate(pending):
             if self.stopping:
                 return
-            if problem := held_back.get((parcel.study, parcel.kind)):
-                self._record([parcel], "waiting", problem)  # an addendum waits for its report
+            if problem := held_back.get((item.study, item.kind)):
+                self._record(
+                    [item], DeliveryState.WAITING, problem
+                )  # an addendum waits for its report
                 continue
             try:
-                self._send(parcel)
+                self._send(item)
             except PacsError as error:
                 if not error.is_reachable:
-                    self._record(parcels[position:], "waiting", str(error))
+                    self._record(pending[position:], DeliveryState.WAITING, str(error))
                     return
-                held_back[parcel.study, parcel.kind] = str(error)
-                self._record([parcel], "waiting", str(error))
+                held_back[item.study, item.kind] = str(error)
+                self._record([item], DeliveryState.WAITING, str(error))
             except StoreError:
                 raise
             except Exception as error:  # one report must not hold up the others
-                self._record([parcel], "failed", explain(error))
+                self._record([item], DeliveryState.FAILED, explain(error))
             else:
-                self._record([parcel], "sent")
+                self._record([item], DeliveryState.SENT)
 
-    def _send(self, parcel: outbox.Parcel) -> None:
+    def _send(self, item: outbox.PendingDelivery) -> None:
         settings = self._settings
-        with associate(settings.title, self._pacs, SOP_CLASSES[parcel.kind]) as association:
-            files = export(
-                self._store, parcel.study, parcel.kind, parcel.revision, settings.institution
-            )
+        with associate(settings.title, self._pacs, SOP_CLASSES[item.kind]) as association:
+            files = render(self._store, item.study, item.kind, item.revision, settings.institution)
             for file in files:
                 store_in(association, file)
 
-    def _record(self, parcels: list[outbox.Parcel], state: str, problem: str = "") -> None:
-        outbox.record(self._store, parcels, str(self._pacs), state, problem)
+    def _record(
+        self, pending: list[outbox.PendingDelivery], state: DeliveryState, problem: str = ""
+    ) -> None:
+        outbox.record(self._store, pending, str(self._pacs), state, problem)
         if problem and problem != self._last_logged:
             _log.warning("A report was not sent. %s", problem)
         self._last_logged = problem

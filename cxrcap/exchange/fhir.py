@@ -2,14 +2,15 @@
 
 import base64
 import re
-from collections.abc import Mapping
 from typing import Any
 from xml.sax.saxutils import escape
 
 from ..draft import NOTICE
+from ..imaging.radiograph import Identity
+from ..store.records import RevisionRecord, StudyRecord
 from .identifiers import iso_date, report_uuid
 from .pdf import as_pdf
-from .text import TITLE, as_text, identity_line, paragraphs, plain, require_signed
+from .text import TITLE, as_text, paragraphs, patient_line, plain, require_signed
 
 _ADDENDUM_OF = "http://hl7.org/fhir/StructureDefinition/diagnosticReport-addendumOf"
 _TERMS = "http://terminology.hl7.org/CodeSystem"
@@ -17,18 +18,18 @@ _URI = "urn:ietf:rfc:3986"
 _GENDERS = {"M": "male", "F": "female", "O": "other"}
 
 
-def as_fhir(study: Mapping[str, Any]) -> dict[str, Any]:
+def as_fhir(study: StudyRecord) -> dict[str, Any]:
     require_signed(study)
-    *earlier, latest = study["revisions"]
-    identity = study["identity"]
-    authors = list(dict.fromkeys(revision["author"] for revision in study["revisions"]))
+    *earlier, latest = study.revisions
+    identity = study.identity
+    authors = list(dict.fromkeys(revision.author for revision in study.revisions))
     readers = [
         {"resourceType": "Practitioner", "id": f"reader-{number}", "name": [{"text": plain(name)}]}
         for number, name in enumerate(authors, 1)
     ]
     imaging = _imaging_study(identity)
-    conclusion = [study["sections"]["impression"]]
-    conclusion += [f"Addendum: {one['sections']['addendum']}" for one in study["revisions"][1:]]
+    conclusion = [study.sections["impression"]]
+    conclusion += [f"Addendum: {one.sections['addendum']}" for one in study.revisions[1:]]
     report = {
         "resourceType": "DiagnosticReport",
         "id": str(report_uuid(study, latest)),
@@ -45,8 +46,8 @@ def as_fhir(study: Mapping[str, Any]) -> dict[str, Any]:
         # Not a code for the chest: a reader can report any film by hand.
         "code": _concept("http://loinc.org", "18748-4", "Diagnostic imaging study"),
         "subject": {"reference": "#patient"},
-        "effectiveDateTime": iso_date(identity["study_date"]),
-        "issued": latest["created_at"],
+        "effectiveDateTime": iso_date(identity.study_date),
+        "issued": latest.created_at,
         "resultsInterpreter": [{"reference": f"#{reader['id']}"} for reader in readers],
         "imagingStudy": [{"reference": "#study"}] if imaging else [],
         "conclusion": plain("\n\n".join(conclusion)),
@@ -58,23 +59,23 @@ def as_fhir(study: Mapping[str, Any]) -> dict[str, Any]:
     return dict(_without_blanks(report))
 
 
-def _reference(study: Mapping[str, Any], revision: Mapping[str, Any]) -> dict[str, Any]:
+def _reference(study: StudyRecord, revision: RevisionRecord) -> dict[str, Any]:
     uuid = report_uuid(study, revision)
     identifier = {"system": _URI, "value": uuid.urn}
     return {"reference": f"DiagnosticReport/{uuid}", "identifier": identifier}
 
 
-def _patient(identity: Mapping[str, str]) -> dict[str, Any]:
+def _patient(identity: Identity) -> dict[str, Any]:
     record_number = {"type": _concept(f"{_TERMS}/v2-0203", "MR", "Medical record number")}
-    patient_id = plain(identity["patient_id"])
+    patient_id = plain(identity.patient_id)
     return {
         "resourceType": "Patient",
         "id": "patient",
         "identifier": [record_number | {"value": patient_id}] if patient_id else [],
         # DICOM gives up to three spellings: alphabetic, ideographic and phonetic.
-        "name": [_name(spelling) for spelling in plain(identity["patient_name"]).split("=")],
-        "gender": _GENDERS.get(identity["sex"].upper(), "unknown"),
-        "birthDate": iso_date(identity["birth_date"]),
+        "name": [_name(spelling) for spelling in plain(identity.patient_name).split("=")],
+        "gender": _GENDERS.get(identity.sex.upper(), "unknown"),
+        "birthDate": iso_date(identity.birth_date),
     }
 
 
@@ -83,15 +84,15 @@ def _name(spelling: str) -> dict[str, Any]:
     return {"family": family, "given": [given, middle], "prefix": [prefix], "suffix": [suffix]}
 
 
-def _accession(identity: Mapping[str, str]) -> list[dict[str, Any]]:
+def _accession(identity: Identity) -> list[dict[str, Any]]:
     kind = _concept(f"{_TERMS}/v2-0203", "ACSN", "Accession ID")
-    return [{"type": kind, "value": value} for value in [plain(identity["accession"])] if value]
+    return [{"type": kind, "value": value} for value in [plain(identity.accession)] if value]
 
 
-def _imaging_study(identity: Mapping[str, str]) -> dict[str, Any]:
-    if not re.fullmatch(r"[0-9.]+", identity["study_uid"]):
+def _imaging_study(identity: Identity) -> dict[str, Any]:
+    if not re.fullmatch(r"[0-9.]+", identity.study_uid):
         return {}
-    uid = {"system": "urn:dicom:uid", "value": f"urn:oid:{identity['study_uid']}"}
+    uid = {"system": "urn:dicom:uid", "value": f"urn:oid:{identity.study_uid}"}
     return {
         "resourceType": "ImagingStudy",
         "id": "study",
@@ -101,14 +102,14 @@ def _imaging_study(identity: Mapping[str, str]) -> dict[str, Any]:
     }
 
 
-def _narrative(study: Mapping[str, Any]) -> str:
+def _narrative(study: StudyRecord) -> str:
     def paragraph(text: str) -> str:
         return "<p>{}</p>".format(escape(text).replace("\n", "<br/>"))
 
     body = "".join(f"<h2>{heading}</h2>{paragraph(text)}" for heading, text in paragraphs(study))
     return (
         f'<div xmlns="http://www.w3.org/1999/xhtml"><h1>{TITLE}</h1>'
-        f"{paragraph(identity_line(study))}{body}{paragraph(NOTICE)}</div>"
+        f"{paragraph(patient_line(study))}{body}{paragraph(NOTICE)}</div>"
     )
 
 

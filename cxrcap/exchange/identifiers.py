@@ -2,22 +2,21 @@
 
 import json
 import uuid
-from collections.abc import Mapping
-from typing import Any
 
 from ..store.dates import date_of
+from ..store.records import RevisionRecord, StudyRecord
 
 
-def _derived(study: Mapping[str, Any], *parts: object) -> uuid.UUID:
-    return uuid.uuid5(uuid.UUID(study["study"]), json.dumps(parts, sort_keys=True))
+def _derived(study: StudyRecord, *parts: object) -> uuid.UUID:
+    return uuid.uuid5(uuid.UUID(study.uid), json.dumps(parts, sort_keys=True))
 
 
-def report_uuid(study: Mapping[str, Any], revision: Mapping[str, Any]) -> uuid.UUID:
+def report_uuid(study: StudyRecord, revision: RevisionRecord) -> uuid.UUID:
     """Not by number alone: a store restored from a backup can give that number to other words."""
-    return _derived(study, revision["number"], revision["created_at"], revision["sections"])
+    return _derived(study, revision.number, revision.created_at, revision.sections)
 
 
-def dicom_uid(study: Mapping[str, Any], *parts: str) -> str:
+def dicom_uid(study: StudyRecord, *parts: str) -> str:
     """PS3.5 B.2: any UUID is a UID under the root 2.25."""
     return f"2.25.{_derived(study, *parts).int}"
 

@@ -3,17 +3,16 @@
 import logging
 import tempfile
 import unicodedata
-from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import matplotlib
 from fpdf import FPDF
 
 from ..draft import NOTICE
+from ..store.records import StudyRecord
 from .fonts import FALLBACKS
-from .text import DRAFT_MARK, TITLE, identity_line, is_signed, paragraphs
+from .text import DRAFT_MARK, TITLE, paragraphs, patient_line
 
 # They would log the characters of a patient's name.
 for _library in ("fpdf", "fontTools"):
@@ -85,14 +84,14 @@ class _Report(FPDF):
         self.text_shaping = shaping
 
 
-def as_pdf(study: Mapping[str, Any]) -> bytes:
+def as_pdf(study: StudyRecord) -> bytes:
     """A signed report gives the same bytes every time."""
-    identity = unicodedata.normalize("NFC", identity_line(study)[:400])
+    identity = unicodedata.normalize("NFC", patient_line(study)[:400])
     parts = [(heading, unicodedata.normalize("NFC", text)) for heading, text in paragraphs(study)]
-    report = _Report(identity, not is_signed(study))
+    report = _Report(identity, not study.is_signed)
     report.set_title(TITLE)
-    if is_signed(study):
-        report.set_creation_date(datetime.fromisoformat(study["revisions"][-1]["created_at"]))
+    if study.is_signed:
+        report.set_creation_date(datetime.fromisoformat(study.revisions[-1].created_at))
     with tempfile.TemporaryDirectory() as scratch:
         report.add_fonts_for("".join([identity, *(text for _, text in parts)]), Path(scratch))
         report.add_page()

@@ -11,6 +11,7 @@ from ..errors import CxrcapError, NotFoundError
 from . import audit
 from .database import Store
 from .names import folded, normalised
+from .records import AccountRecord
 from .schema import Account, Attempt, Login
 
 MAX_NAME_LENGTH = 64
@@ -46,15 +47,15 @@ def any_exist(store: Store) -> bool:
         return session.scalar(select(Account.id).limit(1)) is not None
 
 
-def all_accounts(store: Store) -> list[dict[str, object]]:
+def all_accounts(store: Store) -> list[AccountRecord]:
     with store.reading() as session:
         return [
-            {"name": one.name, "role": one.role, "has_password": bool(one.password_hash)}
+            AccountRecord(one.name, one.role, bool(one.password_hash))
             for one in session.scalars(select(Account).order_by(Account.folded_name))
         ]
 
 
-def vouched_for(store: Store, name: str) -> User:
+def proxy_user(store: Store, name: str) -> User:
     """The user whom a trusted proxy names: a reader, unless an account says more."""
     with store.reading() as session:
         account = account_named(session, name)

@@ -46,26 +46,26 @@ class Archive:
     def is_whole(self, digest: str) -> bool:
         return not state_of(self.path(digest))
 
-    def has_room(self, size: int = 0) -> bool:
+    def has_space(self, size: int = 0) -> bool:
         """Films leave the last of the disk free, so that reports can still be saved."""
         disk = shutil.disk_usage(self._home)
         return disk.free - size > min(_RESERVED_BYTES, disk.total * _RESERVED_SHARE)
 
-    def make_room(self, size: int = 0) -> bool:
+    def make_space(self, size: int = 0) -> bool:
         """At the cost of the cache."""
-        if not self.has_room(size):
+        if not self.has_space(size):
             self._prune(0)
-        return self.has_room(size)
+        return self.has_space(size)
 
     def keep(self, digest: str, content: bytes) -> None:
         self._keep(self.path(digest), content)
 
-    def set_aside(self, content: bytes) -> None:
+    def keep_other_object(self, content: bytes) -> None:
         """For an object that is no film, but whose sender is told that it was stored."""
         self._keep(self._others / f"{hashlib.sha256(content).hexdigest()}.dcm", content)
 
     def _keep(self, path: Path, content: bytes) -> None:
-        if not self.make_room(len(content)):
+        if not self.make_space(len(content)):
             raise OSError(errno.ENOSPC, "its disk is full")
         path.parent.mkdir(mode=0o700, exist_ok=True)
         write_whole(path, content)
@@ -111,7 +111,7 @@ class Archive:
     def cache(self, digest: str, levels: Levels) -> None:
         content = level_bytes(levels)
         with suppress(OSError):  # a full disk costs only speed
-            if self.has_room(len(content)):
+            if self.has_space(len(content)):
                 write_whole(self._cache / digest, content + _checksum(digest, content))
                 self._prune(CACHE_BYTES)
 

@@ -9,7 +9,9 @@ from sqlalchemy.orm import Session
 from ..settings import login_name
 from .database import Store
 from .names import folded
+from .records import AuditEvent
 from .schema import Event, now
+from .serialisation import fields_of
 
 Action = Literal[
     "import",
@@ -33,8 +35,7 @@ Action = Literal[
     "backup",
     "restore",
 ]
-COLUMNS = ("created_at", "actor", "action", "study", "detail")
-_ONE_LOOK_SECONDS = 10 * 60
+_SAME_VIEW_SECONDS = 10 * 60
 _BY_COMMAND = " (command line)"
 
 
@@ -53,9 +54,9 @@ def record(store: Store, actor: str, action: Action, study: str = "", detail: st
         add(session, actor, action, study, detail)
 
 
-def record_look(store: Store, actor: str, action: Literal["fetch", "view"], study: str) -> None:
+def record_view(store: Store, actor: str, action: Literal["fetch", "view"], study: str) -> None:
     """Once in a while, since an open page asks for its study every few seconds."""
-    is_recent = Event.created_at > now(-_ONE_LOOK_SECONDS)
+    is_recent = Event.created_at > now(-_SAME_VIEW_SECONDS)
     same = (Event.study == study, Event.actor == actor, Event.action.in_([action, "view"]))
     with store.reading() as session:
         if session.scalar(select(Event.id).where(*same, is_recent).limit(1)):
@@ -65,9 +66,9 @@ def record_look(store: Store, actor: str, action: Literal["fetch", "view"], stud
 
 def events(
     store: Store, study: str = "", actor: str = "", since: str = "", newest: int | None = None
-) -> Iterator[dict[str, str]]:
+) -> Iterator[AuditEvent]:
     """Oldest first, unless only the `newest` few are wanted. `study` is an id or its start."""
-    query = select(*(getattr(Event, name) for name in COLUMNS)).where(Event.created_at >= since)
+    query = select(*fields_of(Event, AuditEvent).values()).where(Event.created_at >= since)
     if study:  # as a range, which the index can answer
         query = query.where(Event.study.between(study.lower(), study.lower().ljust(32, "f")))
     with store.reading() as session:
@@ -77,4 +78,4 @@ def events(
             query = query.where(Event.actor.in_([x for x in actors if folded(x) in wanted]))
         query = query.order_by(Event.id.desc() if newest else Event.id).limit(newest)
         for row in session.execute(query.execution_options(yield_per=500)):
-            yield dict(zip(COLUMNS, row, strict=True))
+            yield AuditEvent(*row)

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from ..errors import CxrcapError
 from ..support.files import write_whole
 from ..support.parallel import in_parallel
-from . import audit, raw
+from . import audit, stored_tables
 from .archive import Archive, sync_folders
 from .backends import DATABASE_NAME
 from .database import Store
@@ -32,7 +32,7 @@ def back_up(store: Store, folder: Path, by: str) -> list[str]:
     if folder.is_relative_to(store.home):
         raise CxrcapError("The backup must lie outside CXRCAP_HOME.")
     # Under its real name, a backup is always complete.
-    with _workplace(folder) as work:
+    with _work_folder(folder) as work:
         with closing(Store(work / "store", upgrade_to=store.version)) as copy:
             with store.reading() as session:
                 _copy(session, store.home, copy)
@@ -53,7 +53,7 @@ def restore(folder: Path, home: Path, database: str, by: str) -> list[str]:
     """Into an empty store. The backup is only read. Returns the faults of the result."""
     if not (folder / DATABASE_NAME).is_file() or not (folder / DATABASE_NAME).stat().st_size:
         raise CxrcapError(f"{folder} is not a backup: its {DATABASE_NAME} is missing or empty.")
-    with closing(Store(home, database)) as store, _workplace(home / "restore") as work:
+    with closing(Store(home, database)) as store, _work_folder(home / "restore") as work:
         with store.reading() as session:
             _require_empty(store, session)
         for file in folder.glob(f"{DATABASE_NAME}*"):  # an older backup is upgraded in a copy
@@ -70,7 +70,7 @@ def restore(folder: Path, home: Path, database: str, by: str) -> list[str]:
 
 
 @contextmanager
-def _workplace(beside: Path) -> Iterator[Path]:
+def _work_folder(beside: Path) -> Iterator[Path]:
     """A private folder, in place of any that a killed run left."""
     beside.parent.mkdir(parents=True, exist_ok=True)
     for earlier in beside.parent.glob(f"{glob.escape(beside.name)}.cxrcap-*.partial"):
@@ -85,7 +85,7 @@ def _uids(store: Store) -> set[str]:
 
 
 def _contents(session: Session) -> list[Table]:
-    return [table for table in raw.tables_in(session) if table.name not in _LEFT_OUT]
+    return [table for table in stored_tables.tables_in(session) if table.name not in _LEFT_OUT]
 
 
 def _require_empty(store: Store, session: Session) -> None:
@@ -117,6 +117,6 @@ def _copy(source: Session, source_home: Path, target: Store) -> None:
     with target.writing() as session:
         _require_empty(target, session)
         for table in _contents(source):
-            for rows in raw.batches(source, table):
-                raw.add_batch(session, table, rows)
+            for rows in stored_tables.batches(source, table):
+                stored_tables.add_batch(session, table, rows)
             target.backend.number_on_from_last(session.connection(), table)

@@ -35,7 +35,7 @@ class Store:
         """With `upgrade_to` empty, an older store stays as it is, to be checked or copied."""
         self.home, self.archive = home, Archive(home)
         self.backend = PostgreSQL(database) if database else SQLite(home)
-        self._turn = threading.Lock()  # threads queue here, rather than poll for SQLite's lock
+        self._write_lock = threading.Lock()  # threads queue here, and do not poll SQLite
         try:
             with self.explaining_failures():
                 self._open(create, upgrade_to)
@@ -57,7 +57,7 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """Takes the write lock at once, so what the block reads stays true until it commits."""
-        with self._turn, self._transaction(self.backend.begin_writing) as session:
+        with self._write_lock, self._transaction(self.backend.begin_writing) as session:
             self._version(session)  # another process may have upgraded the store
             yield session
 
@@ -89,7 +89,7 @@ class Store:
                 "and restore that with a new CXRCAP_HOME."
             )
         if self.archive.exists():
-            self.archive.make_room()  # even to be read, SQLite needs a little
+            self.archive.make_space()  # even to be read, SQLite needs a little
         version = self._version_of_file() if is_sqlite else self._version_if_any()
         if not version and not create:
             raise StoreError(f"There is no store {self.backend.name}. Check CXRCAP_HOME.")

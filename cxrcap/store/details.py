@@ -10,13 +10,14 @@ from sqlalchemy.orm import Session
 from ..errors import ConflictError
 from ..imaging.radiograph import Radiograph
 from . import audit
+from .after_signing import return_to_worklist
 from .database import Store, find_study
 from .dates import real_date, real_time
 from .outbox import queue_again
 from .person import Match, Person, compare_names, listed, real_id
-from .returns import bring_back
 from .schema import Film, Study, now
 from .search import search_text
+from .statuses import ReturnCause, StudyStatus
 
 Header = Mapping[str, str]
 
@@ -57,7 +58,7 @@ def refresh_keys(study: Study) -> None:
 
 def fill_in(study: Study, header: Header) -> None:
     """Takes from a further film what the first did not say."""
-    blanks = [key for key in _news_in(header, study.identity) if not study.identity.get(key)]
+    blanks = [key for key in _changes_in(header, study.identity) if not study.identity.get(key)]
     study.identity = study.identity | {key: header[key] for key in blanks}
 
 
@@ -65,14 +66,14 @@ def correct(session: Session, film: Film, resent: Radiograph, by: str) -> str | 
     """Takes the details of a film that was sent again. Says what changed, if anything did."""
     study, header = film.study, asdict(resent.identity)
     # A copy that still has the former details must not undo their correction.
-    if not all(_news_in(header, identity) for identity in study.identities):
+    if not all(_changes_in(header, identity) for identity in study.identities):
         return None
-    news = {key: header[key] for key in _news_in(header, study.identity)}
-    if news.keys() == {"issuer"} and "issuer" not in study.identity:  # an earlier release's row
+    changes = {key: header[key] for key in _changes_in(header, study.identity)}
+    if changes.keys() == {"issuer"} and "issuer" not in study.identity:  # an earlier release's row
         return None
     for one in study.films if resent.age_years is not None else ():
         one.display = one.display | {"age_years": resent.age_years}
-    _replace(session, study, study.identity | news, by)
+    _replace(session, study, study.identity | changes, by)
     return correction_notice(study)
 
 
@@ -93,12 +94,12 @@ def _named(keys: Iterable[str]) -> str:
     return listed([_DETAILS[key][0] for key in keys])
 
 
-def _news_in(header: Header, identity: Header) -> list[str]:
-    """A blank, a placeholder or another way to write the same thing is no news."""
-    news = [key for key, (_, said) in _DETAILS.items() if said(header) != said(identity)]
+def _changes_in(header: Header, identity: Header) -> list[str]:
+    """A blank, a placeholder or another way to write the same thing is no change."""
+    changes = [key for key, (_, said) in _DETAILS.items() if said(header) != said(identity)]
     if compare_names(Person.of(header), Person.of(identity)) == Match.AGREES:
-        news = [key for key in news if key != "patient_name"]
-    return [key for key in news if _DETAILS[key][1](header)]
+        changes = [key for key in changes if key != "patient_name"]
+    return [key for key in changes if _DETAILS[key][1](header)]
 
 
 def _replace(session: Session, study: Study, identity: dict[str, Any], by: str) -> None:
@@ -107,6 +108,6 @@ def _replace(session: Session, study: Study, identity: dict[str, Any], by: str) 
     study.identity, study.corrections = identity, [*study.corrections, correction]
     refresh_keys(study)
     audit.add(session, by, "correct", study.uid, _named(changed))
-    if study.status == "signed":
-        bring_back(study, "details")
+    if study.status == StudyStatus.SIGNED:
+        return_to_worklist(study, ReturnCause.DETAILS)
         queue_again(session, study)

@@ -1,96 +1,114 @@
 """Drafts in and out of the database."""
 
-import base64
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
-from io import BytesIO
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from ..draft import Draft, HeatMap
+from ..draft import Reading
 from ..errors import NotFoundError
 from ..language.checks import DraftCalls
-from ..language.concepts import Detail
 from ..language.editing import body_of
-from ..language.findings import DETAILS, SCORED
 from ..language.labeller import Mention, affirmed_findings
+from .database import Store, find_study, stored_film
+from .draft_format import DraftContent, as_column, reading_of
+from .records import DraftRecord
 from .schema import Film, StoredDraft, Study
+from .serialisation import adapter, fields_of
 
 
-def _packed(heat_map: HeatMap) -> str:
-    """A square grid of bytes, row by row, in base64."""
-    return base64.b64encode(np.rint(heat_map * 255).astype(np.uint8).tobytes()).decode()
+class OriginalDraft(NamedTuple):
+    draft: DraftRecord
+    reading: Reading | None  # only for the model that made it
 
 
-def unpacked(packed: str) -> HeatMap:
-    cells = np.frombuffer(base64.b64decode(packed), np.uint8)
-    return np.divide(cells.reshape(math.isqrt(len(cells)), -1), 255, dtype=np.float32)
-
-
-def to_row(draft: Draft, film: Film, changes: Sequence[Mention] | None = None) -> StoredDraft:
-    content = draft.to_json()
-    for record, concept in zip(content["concepts"], draft.concepts, strict=True):
-        if not isinstance(concept.key, Detail):
-            record["map"] = _packed(concept.heat_map)
-    content["words"] = [
-        asdict(word) | {"attention": _packed(word.attention)} for word in draft.words
-    ]
-    content["quarter_turns"] = draft.reading.quarter_turns
-    content["frame"] = draft.reading.frame
-    content["embedding"] = draft.embedding.tolist()
-    features = BytesIO()
-    np.save(features, draft.reading.features)
+def draft_row(
+    film: Film,
+    content: DraftContent,
+    model_version: str,
+    changes: Sequence[Mention] = (),
+    features: bytes | None = None,
+) -> StoredDraft:
     return StoredDraft(
         study_id=film.study_id,
         film_id=film.id,
-        model_version=draft.model_version,
-        changes=[asdict(change) for change in changes or []],
-        content=content,
-        features=features.getvalue() if changes is None else None,
+        model_version=model_version,
+        changes=[asdict(change) for change in changes],
+        content=as_column(content),
+        features=features,
     )
 
 
-def original_draft(session: Session, study: Study) -> StoredDraft | None:
+def describe_draft(row: StoredDraft) -> DraftRecord:
+    """It checks every field, so call it once a request."""
+    own = {"id": row.id, "film": row.film.digest, "changes": row.changes}
+    return adapter(DraftRecord).validate_python(row.content | own)
+
+
+def original_row(session: Session, study: Study) -> StoredDraft | None:
     query = select(StoredDraft).where(StoredDraft.study_id == study.id).order_by(StoredDraft.id)
     return session.scalar(query.limit(1))
 
 
-def find_draft(session: Session, study: Study, draft_id: int | None) -> StoredDraft | None:
+def find_row(session: Session, study: Study, draft_id: int | None) -> StoredDraft | None:
     """That draft of this study, or with no id the model's own."""
     if draft_id is None:
-        return original_draft(session, study)
-    draft = session.get(StoredDraft, draft_id) if 0 < draft_id < 2**31 else None
-    if draft is None or draft.study_id != study.id:
+        return original_row(session, study)
+    row = session.get(StoredDraft, draft_id) if 0 < draft_id < 2**31 else None
+    if row is None or row.study_id != study.id:
         raise NotFoundError("This study has no such draft.")
-    return draft
+    return row
 
 
-def describe_draft(draft: StoredDraft) -> dict[str, Any]:
-    return draft.content | {"id": draft.id, "film": draft.film.digest, "changes": draft.changes}
+def find_draft(session: Session, study: Study, draft_id: int | None) -> DraftRecord | None:
+    row = find_row(session, study, draft_id)
+    return describe_draft(row) if row else None
 
 
-def stored_mentions(content: Mapping[str, Any]) -> dict[str, Mention]:
-    return {
-        one["name"]: Mention(one["name"], one["call"], **{k: one[k] for k in DETAILS if k in one})
-        for one in content["concepts"]
-        if one["name"] in SCORED
-    }
+def load_draft(store: Store, uid: str, draft_id: int | None) -> DraftRecord | None:
+    with store.reading() as session:
+        return find_draft(session, find_study(session, uid), draft_id)
 
 
-def calls_of(draft: StoredDraft | None) -> DraftCalls:
+def load_original(store: Store, uid: str, model_version: str) -> OriginalDraft | None:
+    with store.reading() as session:
+        if (row := original_row(session, find_study(session, uid))) is None:
+            return None
+        features = row.features if row.model_version == model_version else None
+        draft = describe_draft(row)
+    return OriginalDraft(draft, reading_of(draft, features) if features else None)
+
+
+def add_rewrite(
+    store: Store,
+    uid: str,
+    digest: str,
+    content: DraftContent,
+    model_version: str,
+    changes: Sequence[Mention],
+) -> DraftRecord:
+    with store.writing() as session:
+        study, film = find_study(session, uid), stored_film(session, digest)
+        if film is None or film.study is not study:
+            raise NotFoundError("This study has no such film.")
+        session.add(row := draft_row(film, content, model_version, changes))
+        session.flush()
+    own = fields_of(content, DraftContent)
+    return DraftRecord(**own, id=row.id, film=digest, changes=list(changes))
+
+
+def calls_of(draft: DraftRecord | None) -> DraftCalls:
     if draft is None:
         return DraftCalls()
-    changes = {change["finding"]: Mention(**change) for change in draft.changes}
-    own = [call for name, call in stored_mentions(draft.content).items() if name not in changes]
-    written = affirmed_findings(text := body_of(draft.content))
+    changes = {change.finding: change for change in draft.changes}
+    own = [call for name, call in draft.mentions.items() if name not in changes]
+    written = affirmed_findings(text := body_of(draft.sections))
     return DraftCalls(
         [call for call in own if call.call == "present"],
         list(changes.values()),
         [call.finding for call in own if call.call == "uncertain" and call.finding not in written],
-        draft.content["unchecked"],
+        draft.unchecked,
         text,
     )

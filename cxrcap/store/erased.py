@@ -14,46 +14,46 @@ from .schema import Erasure, Study
 _NAMING = ("study_uid", "patient_id", "patient_name", "birth_date", "accession")
 
 
-def _mark(*parts: str) -> str:
+def _fingerprint(*parts: str) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
-def marks_of_film(digest: str, identity: Mapping[str, str], instance_uid: str) -> set[str]:
+def fingerprints_of_film(digest: str, identity: Mapping[str, str], instance_uid: str) -> set[str]:
     """Its file, and the same image in another syntax. A corrected header makes another film."""
     if not (identity["study_uid"] and instance_uid):
         return {digest}
-    return {digest, _mark(instance_uid, *(identity[name] for name in _NAMING))}
+    return {digest, _fingerprint(instance_uid, *(identity[name] for name in _NAMING))}
 
 
-def marks_of_reports(identity: Mapping[str, str]) -> set[str]:
+def fingerprints_of_reports(identity: Mapping[str, str]) -> set[str]:
     """What any object that is filed under this study has."""
     study_uid = identity["study_uid"]
-    return {_mark(study_uid, identity["patient_id"])} if study_uid else set()
+    return {_fingerprint(study_uid, identity["patient_id"])} if study_uid else set()
 
 
-def marks_of_study(study: Study) -> set[str]:
+def fingerprints_of_study(study: Study) -> set[str]:
     """A report may have gone out before the patient's id was corrected."""
-    return set().union(*map(marks_of_reports, study.identities))
+    return set().union(*map(fingerprints_of_reports, study.identities))
 
 
-def marks_of_object(content: bytes) -> set[str]:
+def fingerprints_of_object(content: bytes) -> set[str]:
     dataset = parse(content)
     study_uid, patient_id = text_of(dataset, "StudyInstanceUID"), text_of(dataset, "PatientID")
-    return marks_of_reports({"study_uid": study_uid, "patient_id": patient_id})
+    return fingerprints_of_reports({"study_uid": study_uid, "patient_id": patient_id})
 
 
 def remember(session: Session, study: Study) -> None:
-    marks = marks_of_study(study)
+    fingerprints = fingerprints_of_study(study)
     for identity, film in product(study.identities, study.films):
-        marks |= marks_of_film(film.digest, identity, film.instance_uid)
-    session.add_all(Erasure(mark=mark, study=study.uid) for mark in sorted(marks))
+        fingerprints |= fingerprints_of_film(film.digest, identity, film.instance_uid)
+    session.add_all(Erasure(mark=one, study=study.uid) for one in sorted(fingerprints))
 
 
-def forget(session: Session, marks: Collection[str]) -> None:
+def forget(session: Session, fingerprints: Collection[str]) -> None:
     """When someone brings a film back on purpose."""
-    session.execute(delete(Erasure).where(Erasure.mark.in_(marks)))
+    session.execute(delete(Erasure).where(Erasure.mark.in_(fingerprints)))
 
 
-def study_with(session: Session, marks: Collection[str]) -> str | None:
+def study_with(session: Session, fingerprints: Collection[str]) -> str | None:
     """The id that the erased study had."""
-    return session.scalar(select(Erasure.study).where(Erasure.mark.in_(marks)).limit(1))
+    return session.scalar(select(Erasure.study).where(Erasure.mark.in_(fingerprints)).limit(1))

@@ -9,7 +9,7 @@ from sqlalchemy import delete, select
 from . import audit, erased
 from .database import Store, find_study, stored_film
 from .outbox import is_undelivered
-from .schema import Delivery, Film, Leftover, Link, Outcome, Revision, StoredDraft, Study
+from .schema import Delivery, Film, Link, Outcome, PendingDeletion, Revision, StoredDraft, Study
 
 
 def erase(store: Store, uids: Iterable[str], by: str) -> None:
@@ -32,7 +32,7 @@ def _erase_rows(store: Store, uid: str, by: str) -> None:
         audit.add(session, by, "erase", uid, detail)  # without it, a trigger keeps the revisions
         erased.remember(session, study)
         digests = [film.digest for film in study.films] + others
-        session.add_all(Leftover(digest=digest) for digest in digests)
+        session.add_all(PendingDeletion(digest=digest) for digest in digests)
         revisions = select(Revision.id).where(Revision.study_id == study.id)
         session.execute(delete(Delivery).where(Delivery.revision_id.in_(revisions)))
         session.execute(delete(Link).where(Link.other_id == study.id))
@@ -44,25 +44,27 @@ def _erase_rows(store: Store, uid: str, by: str) -> None:
 def finish_erasures(store: Store) -> None:
     """Also completes one that a crash or a long read held up."""
     with store.reading() as session:
-        leftovers = session.scalars(select(Leftover)).all()
-    if not leftovers:
+        deletions = session.scalars(select(PendingDeletion)).all()
+    if not deletions:
         return
     with store.writing() as session:
-        for leftover in leftovers:
+        for deletion in deletions:
             # The film may have been imported again.
-            if not stored_film(session, leftover.digest):
-                store.archive.discard(leftover.digest)
+            if not stored_film(session, deletion.digest):
+                store.archive.discard(deletion.digest)
     if store.backend.scrub():
         with store.writing() as session:
-            for leftover in leftovers:
-                session.execute(delete(Leftover).filter_by(id=leftover.id, digest=leftover.digest))
+            for deletion in deletions:
+                session.execute(
+                    delete(PendingDeletion).filter_by(id=deletion.id, digest=deletion.digest)
+                )
 
 
 def _filed_under(store: Store, study: Study, others: Iterable[Path]) -> list[str]:
     """Reports and heat maps of this study that a PACS sent back, by digest."""
-    marks, found = erased.marks_of_study(study), []
-    for path in others if marks else ():
+    fingerprints, found = erased.fingerprints_of_study(study), []
+    for path in others if fingerprints else ():
         with store.explaining_failures(), suppress(FileNotFoundError):
-            if erased.marks_of_object(path.read_bytes()) & marks:
+            if erased.fingerprints_of_object(path.read_bytes()) & fingerprints:
                 found.append(path.stem)
     return found

@@ -1,21 +1,22 @@
 """Bookkeeping for films that arrive with nobody watching."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from sqlalchemy import delete, func, select
 
 from . import audit, erased
 from .database import Store
-from .intake import Arrival
+from .records import Arrival, RejectedFile
 from .schema import Rejection, WatchedFile
+from .serialisation import fields_of
+from .statuses import ImportOutcome
 
 _LISTED = 200
 
 
 def note_arrivals(store: Store, source: str, name: str, arrivals: Iterable[Arrival]) -> None:
     """Keeps the reasons for what `name` did not bring in, in place of any earlier ones."""
-    reasons = {one.file: one.reason for one in arrivals if one.outcome == "turned away"}
+    reasons = {one.file: one.reason for one in arrivals if one.outcome == ImportOutcome.TURNED_AWAY}
     within = Rejection.name.startswith(f"{name}/", autoescape=True)  # the files in a zip
     same = Rejection.name.in_([name, *reasons]) | within
     with store.writing() as session:
@@ -23,14 +24,14 @@ def note_arrivals(store: Store, source: str, name: str, arrivals: Iterable[Arriv
         session.add_all(Rejection(source=source, name=x, reason=why) for x, why in reasons.items())
 
 
-def set_aside(store: Store, content: bytes, source: str) -> None:
+def keep_other_object(store: Store, content: bytes, source: str) -> None:
     """Keeps a DICOM object that is no film, unless it belongs to a study that was erased."""
-    marks = erased.marks_of_object(content)
+    fingerprints = erased.fingerprints_of_object(content)
     with store.writing() as session:
-        if uid := erased.study_with(session, marks):
+        if uid := erased.study_with(session, fingerprints):
             audit.add(session, source, "erase", uid, "an object that came back was not kept")
         else:
-            store.archive.set_aside(content)
+            store.archive.keep_other_object(content)
 
 
 def rejected_names(store: Store, source: str) -> set[str]:
@@ -38,12 +39,11 @@ def rejected_names(store: Store, source: str) -> set[str]:
         return set(session.scalars(select(Rejection.name).where(Rejection.source == source)))
 
 
-def rejections(store: Store) -> list[dict[str, Any]]:
+def rejections(store: Store) -> list[RejectedFile]:
     """The latest, newest first."""
-    names = ("id", "created_at", "source", "name", "reason")
     with store.reading() as session:
         rows = session.scalars(select(Rejection).order_by(Rejection.id.desc()).limit(_LISTED))
-        return [{name: getattr(row, name) for name in names} for row in rows]
+        return [RejectedFile(**fields_of(row, RejectedFile)) for row in rows]
 
 
 def count_rejections(store: Store) -> int:

@@ -5,17 +5,16 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from safetensors import SafetensorError, safe_open
 from sqlalchemy import ColumnElement, exists, func, select
 from sqlalchemy.orm import Session
 
 from ..errors import CxrcapError, FilmError
-from ..models.promotion import promoted_model
 from ..support.parallel import in_parallel
-from . import raw
+from . import stored_tables
 from .archive import state_of
 from .database import Store
 from .schema import TRIGGERS, Film, Outcome, Revision, StoredDraft, Study
+from .statuses import FilmState, RevisionKind, StudyStatus
 
 
 def _has(
@@ -25,17 +24,18 @@ def _has(
     return exists().where(table.study_id == Study.id, *tests)
 
 
-_SIGNED = Study.status == "signed"
+_SIGNED = Study.status == StudyStatus.SIGNED
 _UNBROKEN = func.max(Revision.number) == func.count(Revision.id)
 _FAULTS = {
     "has no film": ~_has(Film),
-    "has lost its draft": _has(Film, state="drafted") & ~_has(StoredDraft),
-    "has lost its edits": (Study.status == "editing") & ~_has(Revision),
+    "has lost its draft": _has(Film, state=FilmState.DRAFTED) & ~_has(StoredDraft),
+    "has lost its edits": (Study.status == StudyStatus.EDITING) & ~_has(Revision),
     "has lost a revision": Study.id.in_(
         select(Revision.study_id).group_by(Revision.study_id).having(~_UNBROKEN)
     ),
-    "has lost its signature": _SIGNED & ~_has(Revision, kind="signature"),
-    "has a signature, but is not marked signed": ~_SIGNED & _has(Revision, kind="signature"),
+    "has lost its signature": _SIGNED & ~_has(Revision, kind=RevisionKind.SIGNATURE),
+    "has a signature, but is not marked signed": ~_SIGNED
+    & _has(Revision, kind=RevisionKind.SIGNATURE),
     "has an outcome, but no signature": ~_SIGNED & _has(Outcome),
 }
 
@@ -53,9 +53,6 @@ def faults_of(store: Store) -> Iterator[str]:
     for path in store.archive.others():
         if (state := state_of(path)) and path.exists():
             yield f"others/{path.name} {state}."
-    if model := promoted_model(store.home):
-        for path in filter(_is_cut_short, model.glob("*.safetensors")):
-            yield f"{path.relative_to(store.home)} is damaged."
 
 
 def require_whole_films(store: Store, study: Study) -> None:
@@ -67,20 +64,12 @@ def require_whole_films(store: Store, study: Study) -> None:
         raise CxrcapError(f"Not signed. {error}") from None
 
 
-def strays_of(store: Store) -> list[Path]:
+def orphaned_films(store: Store) -> list[Path]:
     """Films of no study, as an import or a restore leaves when it is cut short."""
     digests = set(store.archive.digests())
     with store.reading() as session:
         digests -= set(session.scalars(select(Film.digest)))
     return sorted(map(store.archive.path, digests))
-
-
-def _is_cut_short(weights: Path) -> bool:
-    try:
-        with safe_open(weights, "numpy"):
-            return False
-    except SafetensorError:
-        return True
 
 
 def _is_json(text: str) -> bool:
@@ -95,14 +84,20 @@ def _faults_in_tables(store: Store, session: Session) -> Iterator[str]:
     connection = session.connection()
     yield from (f"The database is damaged. {x}" for x in store.backend.damage(connection))
     triggers = set(connection.exec_driver_sql(store.backend.list_triggers).scalars())
-    tables = raw.tables_in(session)
+    tables = stored_tables.tables_in(session)
     wanted = [name for table in tables for name in TRIGGERS.get(table.name, ())]
     for name in sorted({*wanted, *store.backend.own_triggers} - triggers):
         yield f"The trigger {name} is gone."
     for table in tables:
-        if columns := [x for x in raw.columns_in(session, table) if x in raw.json_columns(table)]:
+        if columns := [
+            x
+            for x in stored_tables.columns_in(session, table)
+            if x in stored_tables.json_columns(table)
+        ]:
             owner = "id" if table.name == "studies" else "study_id"
-            for row in chain.from_iterable(raw.batches(session, table, [owner, *columns])):
+            for row in chain.from_iterable(
+                stored_tables.batches(session, table, [owner, *columns])
+            ):
                 if not all(_is_json(row[name]) for name in columns):
                     uid = session.scalar(select(Study.uid).where(Study.id == row[owner]))
                     yield f"Study {uid!s:.8}: a row of {table.name} is damaged."

@@ -30,7 +30,7 @@ def _digest(token: str) -> str:
 
 
 @cache
-def _nobodys_hash() -> str:
+def _dummy_hash() -> str:
     return HASHER.hash(secrets.token_hex())
 
 
@@ -38,7 +38,7 @@ def _matches(hashed: str, password: str) -> bool:
     """An unknown name takes as long as a wrong password."""
     try:
         with _hashing:
-            return HASHER.verify(hashed or _nobodys_hash(), normalised(password))
+            return HASHER.verify(hashed or _dummy_hash(), normalised(password))
     except VerificationError:
         return False
 

@@ -1,7 +1,7 @@
 """Signed reports on their way to the PACS. The queue is a table, so it survives a restart."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.orm import Session
@@ -11,13 +11,16 @@ from ..settings import Settings
 from . import audit
 from .database import Store, find_study
 from .outcomes import agreed_findings
+from .records import DeliveryRecord, UnsentCounts, UnsentDelivery
 from .schema import Delivery, Revision, Study, now
+from .serialisation import fields_of
+from .statuses import DeliveryState, RevisionKind, StudyStatus
 
 LONGEST_PAUSE_SECONDS = 60
 _LISTED = 200
 
 
-class Parcel(NamedTuple):
+class PendingDelivery(NamedTuple):
     id: int
     study: str
     revision: int
@@ -43,7 +46,7 @@ def queue_study(store: Store, uid: str, settings: Settings, by: str) -> None:
     settings.required_pacs()
     with store.writing() as session:
         study = find_study(session, uid)
-        if study.status != "signed":
+        if study.status != StudyStatus.SIGNED:
             raise CxrcapError("Only a signed report can go to the PACS.")
         if not study.identity["study_uid"]:
             raise CxrcapError("This film came with no DICOM study to file its report under.")
@@ -64,28 +67,34 @@ def _of(study: Study) -> ColumnElement[bool]:
 def _queue(session: Session, study: Study, kinds: Collection[str]) -> None:
     query = select(Delivery.revision_id, Delivery.kind).join(Revision).where(_of(study))
     queued = {tuple(row) for row in session.execute(query)}
-    signed = select(Revision).where(_of(study), Revision.kind != "edit").order_by(Revision.number)
+    signed = (
+        select(Revision)
+        .where(_of(study), Revision.kind != RevisionKind.EDIT)
+        .order_by(Revision.number)
+    )
     for revision in session.scalars(signed).all():
         for kind in sorted(kinds, reverse=True):  # the SR first
             is_empty = kind == "overlay" and not (
-                revision.kind == "signature" and agreed_findings(session, study)
+                revision.kind == RevisionKind.SIGNATURE and agreed_findings(session, study)
             )
             if not is_empty and (revision.id, kind) not in queued:
                 session.add(Delivery(revision_id=revision.id, kind=kind))
 
 
 def _make_due(session: Session, which: ColumnElement[bool]) -> None:
-    session.execute(update(Delivery).where(which).values(state="waiting", due_at="", problem=""))
+    session.execute(
+        update(Delivery).where(which).values(state=DeliveryState.WAITING, due_at="", problem="")
+    )
 
 
 def retry_unsent(store: Store) -> None:
     with store.writing() as session:
-        _make_due(session, Delivery.state != "sent")
+        _make_due(session, Delivery.state != DeliveryState.SENT)
 
 
-def take_due(store: Store) -> list[Parcel]:
+def take_due(store: Store) -> list[PendingDelivery]:
     """Everything that waits, once any of it is due: so an addendum never overtakes its report."""
-    waits = Delivery.state == "waiting"
+    waits = Delivery.state == DeliveryState.WAITING
     first_due = select(Delivery.id).where(waits, Delivery.due_at <= now()).limit(1)
     columns = (Delivery.id, Study.uid, Revision.number, Delivery.kind, Study.corrections)
     query = select(*columns).select_from(Delivery).join(Revision).join(Study).where(waits)
@@ -98,65 +107,77 @@ def take_due(store: Store) -> list[Parcel]:
         # Other processes leave these alone for a while.
         session.execute(update(Delivery).where(waits).values(due_at=now(LONGEST_PAUSE_SECONDS)))
         rows = session.execute(query.order_by(Delivery.id))
-        return [Parcel(*row[:-1], corrections=len(row.corrections)) for row in rows]
+        return [PendingDelivery(*row[:-1], corrections=len(row.corrections)) for row in rows]
 
 
 def record(
-    store: Store, parcels: Sequence[Parcel], destination: str, state: str, problem: str = ""
+    store: Store,
+    pending: Sequence[PendingDelivery],
+    destination: str,
+    state: DeliveryState,
+    problem: str = "",
 ) -> None:
     with store.writing() as session:
-        for parcel in parcels:
-            if state == "sent":
-                sent = f"{parcel.kind} of revision {parcel.revision} to {destination}"
-                audit.add(session, "cxrcap", "send", parcel.study, sent)
-            own = select(Delivery).join(Revision).join(Study).where(Study.uid == parcel.study)
-            delivery = session.scalar(own.where(Delivery.id == parcel.id))
-            if delivery is None or delivery.state == "sent":  # erased or sent, meanwhile
+        for item in pending:
+            if state == DeliveryState.SENT:
+                sent = f"{item.kind} of revision {item.revision} to {destination}"
+                audit.add(session, "cxrcap", "send", item.study, sent)
+            own = select(Delivery).join(Revision).join(Study).where(Study.uid == item.study)
+            delivery = session.scalar(own.where(Delivery.id == item.id))
+            if (
+                delivery is None or delivery.state == DeliveryState.SENT
+            ):  # erased or sent, meanwhile
                 continue
-            if len(find_study(session, parcel.study).corrections) != parcel.corrections:
+            if len(find_study(session, item.study).corrections) != item.corrections:
                 continue  # it may have gone under the former details, so it still waits
             delivery.attempts += 1
             delivery.state, delivery.problem, delivery.destination = state, problem, destination
             delivery.tried_at = now()
-            if state == "sent":
+            if state == DeliveryState.SENT:
                 delivery.stored_at = delivery.tried_at
             delivery.due_at = now(min(2 ** min(delivery.attempts, 10), LONGEST_PAUSE_SECONDS))
 
 
-def _describe(delivery: Delivery, revision: Revision) -> dict[str, Any]:
+def _describe(delivery: Delivery, revision: Revision) -> DeliveryRecord:
     names = ("kind", "state", "problem", "attempts", "destination", "tried_at", "stored_at")
-    described = {name: getattr(delivery, name) for name in names}
-    return described | {"revision": revision.number, "is_addendum": revision.kind == "addendum"}
+    return DeliveryRecord(
+        **{name: getattr(delivery, name) for name in names},
+        revision=revision.number,
+        is_addendum=revision.kind == RevisionKind.ADDENDUM,
+    )
 
 
-def deliveries_of(session: Session, study: Study) -> list[dict[str, Any]]:
+def deliveries_of(session: Session, study: Study) -> list[DeliveryRecord]:
     query = select(Delivery, Revision).join(Revision).where(_of(study)).order_by(Delivery.id)
     return [_describe(*row) for row in session.execute(query)]
 
 
 def is_undelivered(session: Session, study: Study) -> bool:
     """Whether the outbox holds something of this study that the PACS has never had."""
-    return any(not delivery["stored_at"] for delivery in deliveries_of(session, study))
+    return any(not delivery.stored_at for delivery in deliveries_of(session, study))
 
 
-def unsent(store: Store) -> list[dict[str, Any]]:
+def has_undelivered(store: Store, uid: str) -> bool:
+    with store.reading() as session:
+        return is_undelivered(session, find_study(session, uid))
+
+
+def unsent(store: Store) -> list[UnsentDelivery]:
     """The oldest deliveries that are waiting or have failed."""
     query = select(Delivery, Revision, Study).select_from(Delivery).join(Revision).join(Study)
-    query = query.where(Delivery.state != "sent").order_by(Delivery.id).limit(_LISTED)
+    query = query.where(Delivery.state != DeliveryState.SENT).order_by(Delivery.id).limit(_LISTED)
     with store.reading() as session:
         return [
-            {"study": study.uid, "name": study.name} | _describe(delivery, revision)
+            UnsentDelivery(
+                **fields_of(_describe(delivery, revision)), study=study.uid, name=study.name
+            )
             for delivery, revision, study in session.execute(query)
         ]
 
 
-def count_unsent(store: Store) -> dict[str, int]:
-    """By state. `delayed` counts those that wait because an attempt failed."""
-    tests = {
-        "waiting": Delivery.state == "waiting",
-        "delayed": (Delivery.state == "waiting") & (Delivery.problem != ""),
-        "failed": Delivery.state == "failed",
-    }
+def count_unsent(store: Store) -> UnsentCounts:
+    waits = Delivery.state == DeliveryState.WAITING
+    tests = (waits, waits & (Delivery.problem != ""), Delivery.state == DeliveryState.FAILED)
     with store.reading() as session:
         count = select(func.count(Delivery.id))
-        return {name: session.scalar(count.where(test)) or 0 for name, test in tests.items()}
+        return UnsentCounts(*(session.scalar(count.where(test)) or 0 for test in tests))

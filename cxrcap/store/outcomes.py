@@ -20,7 +20,8 @@ from ..language.editing import body_of, edited_words
 from ..language.findings import SCORED
 from ..language.labeller import affirmed_findings
 from .database import Store, find_study
-from .drafts import calls_of, original_draft
+from .drafts import calls_of, describe_draft, original_row
+from .records import WorklistRow
 from .schema import Event, Outcome, StoredDraft, Study
 from .worklist import describe
 
@@ -29,16 +30,40 @@ _EDIT_BINS = {"0": 0, "1-2": 1, "3-5": 3, "6-10": 6, "11-20": 11, "21-40": 21, "
 _COUNTS = ("agreed", "missed", "false", "suggested", "taken")
 
 
-def outcome_of(draft: StoredDraft, signed: Mapping[str, str], macros: Mapping[str, str]) -> Outcome:
-    before, after = body_of(draft.content), body_of(signed)
+@dataclass(frozen=True)
+class FindingCounts:
+    name: str
+    agreed: int
+    missed: int
+    false: int
+    suggested: int
+    taken: int
+
+
+@dataclass(frozen=True)
+class ModelInsights:
+    model: str
+    signed: int
+    unchanged: float
+    corrections: int
+    template_corrections: int
+    suggested: int
+    taken: int
+    median_word_edits: float
+    word_edits: list[tuple[str, int]]
+    findings: list[FindingCounts]
+
+
+def outcome_of(row: StoredDraft, signed: Mapping[str, str], macros: Mapping[str, str]) -> Outcome:
+    draft = describe_draft(row)
     return Outcome(
-        study_id=draft.study_id,
-        model_version=draft.model_version,
-        word_edits=Levenshtein.distance(*edited_words(draft.content, signed, macros)),
-        drafted=sorted(affirmed_findings(before)),
+        study_id=row.study_id,
+        model_version=row.model_version,
+        word_edits=Levenshtein.distance(*edited_words(draft.sections, signed, macros)),
+        drafted=sorted(affirmed_findings(body_of(draft.sections))),
         suggested=sorted(calls_of(draft).suggested),
-        signed=sorted(affirmed_findings(after)),
-        embedding=np.array(draft.content["embedding"], "<f4").tobytes(),
+        signed=sorted(affirmed_findings(body_of(signed))),
+        embedding=np.array(draft.embedding, "<f4").tobytes(),
     )
 
 
@@ -116,40 +141,41 @@ def _totals(store: Store) -> Iterator[tuple[Session, Mapping[str, _Totals]]]:
         yield session, cache.versions
 
 
-def insights(store: Store) -> list[dict[str, Any]]:
+def insights(store: Store) -> list[ModelInsights]:
     """One entry a model version, the most recently used first."""
     with _totals(store) as (_, versions):
         newest_first = sorted(versions, key=lambda model: -versions[model].last_id)
-        return [{"model": model, **_figures(versions[model])} for model in newest_first]
+        return [_insights_of(model, versions[model]) for model in newest_first]
 
 
-def _figures(totals: _Totals) -> dict[str, Any]:
+def _insights_of(model: str, totals: _Totals) -> ModelInsights:
     edits = np.array(totals.word_edits)
     counts, _ = np.histogram(edits, [*_EDIT_BINS.values(), np.inf])
-    return {
-        "signed": len(edits),
-        "unchanged": float((edits == 0).mean()),
-        "corrections": totals.total("missed", "false"),
-        "template_corrections": totals.total("agreed", "missed"),
-        "suggested": totals.total("suggested"),
-        "taken": totals.total("taken"),
-        "median_word_edits": float(np.median(edits)),
-        "word_edits": list(zip(_EDIT_BINS, counts.tolist(), strict=True)),
-        "findings": [
-            {"name": name} | {kind: totals.counts[name, kind] for kind in _COUNTS}
+    return ModelInsights(
+        model=model,
+        signed=len(edits),
+        unchanged=float((edits == 0).mean()),
+        corrections=totals.total("missed", "false"),
+        template_corrections=totals.total("agreed", "missed"),
+        suggested=totals.total("suggested"),
+        taken=totals.total("taken"),
+        median_word_edits=float(np.median(edits)),
+        word_edits=list(zip(_EDIT_BINS, counts.tolist(), strict=True)),
+        findings=[
+            FindingCounts(name, **{kind: totals.counts[name, kind] for kind in _COUNTS})
             for name in SCORED
         ],
-    }
+    )
 
 
-def similar_cases(store: Store, uid: str) -> list[dict[str, Any]]:
+def similar_cases(store: Store, uid: str) -> list[WorklistRow]:
     """Signed studies nearest in the encoder's space. Each model version has its own space."""
     with _totals(store) as (session, versions):
         study = find_study(session, uid)
-        draft = original_draft(session, study)
+        draft = original_row(session, study)
         if draft is None or draft.model_version not in versions:
             return []
-        nearest = _nearest(versions[draft.model_version], draft.content["embedding"])
+        nearest = _nearest(versions[draft.model_version], describe_draft(draft).embedding)
         others = [other for other in nearest if other != study.id][:SIMILAR_CASES]
         return [describe(session.get_one(Study, other)) for other in others]
 

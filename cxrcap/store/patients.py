@@ -15,10 +15,10 @@ from .person import Comparison, Person, Verdict, compare
 from .schema import Link, Study
 
 MOST_COMPARED = 500  # the latest studies under one id; only a misused id has more
-_TORN = "The details agree, but they have been used for more than one patient."
+_AMBIGUOUS = "The details agree, but they have been used for more than one patient."
 
 
-class Relative(NamedTuple):
+class RelatedStudy(NamedTuple):
     """Another study that shares an id, a name and birth date, or a link."""
 
     study: Study
@@ -32,8 +32,8 @@ def age_in(study: Study) -> float | None:
     return next((age for age in ages if age is not None), None)
 
 
-def relatives_of(session: Session, study: Study) -> list[Relative]:
-    return _Neighbourhood(session, study).relatives()
+def related_studies(session: Session, study: Study) -> list[RelatedStudy]:
+    return _PatientMatcher(session, study).related()
 
 
 def link(store: Store, uid: str, other_uid: str, is_same: bool | None, by: str) -> None:
@@ -70,14 +70,14 @@ def first_of_each_patient(session: Session, studies: Sequence[Study]) -> list[St
         return place
 
     for place, study in enumerate(studies):
-        for other in relatives_of(session, study):
+        for other in related_studies(session, study):
             if other.verdict == "same" and other.study.id in places:
                 first, second = sorted((root(place), root(places[other.study.id])))
                 earlier[second] = first
     return [studies[root(place)] for place in range(len(studies))]
 
 
-class _Neighbourhood:
+class _PatientMatcher:
     """The studies around one, and how each stands to it. Studies are known by their row's id."""
 
     def __init__(self, session: Session, study: Study) -> None:
@@ -89,7 +89,7 @@ class _Neighbourhood:
         self._found: dict[int, tuple[Verdict, str]] = {}
         self._take([study])
 
-    def relatives(self) -> list[Relative]:
+    def related(self) -> list[RelatedStudy]:
         """A link carries the whole of the linked study's patient with it."""
         own_links = self._links[self._own]
         self._load_linked(own_links)
@@ -97,31 +97,34 @@ class _Neighbourhood:
         self._found[self._own] = ("same", "")
         starts = [self._own, *(other for other, one in own_links.items() if one.is_same)]
         for start in starts:  # it grows
-            for member in [start, *self._weigh_namesakes(start)]:
+            for member in [start, *self._compare_candidates(start)]:
                 starts += self._follow_links(member)
         self._drop_doubts_that_were_answered()
         return [
-            Relative(self._studies[other], verdict, reason, other in own_links)
+            RelatedStudy(self._studies[other], verdict, reason, other in own_links)
             for other, (verdict, reason) in self._found.items()
             if other != self._own
         ]
 
-    def _weigh_namesakes(self, start: int) -> list[int]:
+    def _compare_candidates(self, start: int) -> list[int]:
         """Gives a verdict on the studies that share a key with `start`. Returns those it joins."""
         study = self._studies[start]
         keys = [x == key for x in (Study.id_key, Study.name_key) if (key := getattr(study, x.key))]
-        namesakes = [x for x in self._load(or_(*keys)) if x != start] if keys else []
-        comparisons = {x: self._comparison(start, x) for x in namesakes}
-        parted = {x: self._parting(x) for x in namesakes}
-        agreeing = [x for x in namesakes if comparisons[x].verdict == "same" and not parted[x]]
-        strangers = [x for x in namesakes if comparisons[x].verdict == "different"]
-        torn, joined = self._torn_among(agreeing) | self._shared_with(strangers, agreeing), []
-        for other in filter(self._is_open, namesakes):
+        candidates = [x for x in self._load(or_(*keys)) if x != start] if keys else []
+        comparisons = {x: self._comparison(start, x) for x in candidates}
+        unlinked = {x: self._unlink_of(x) for x in candidates}
+        agreeing = [x for x in candidates if comparisons[x].verdict == "same" and not unlinked[x]]
+        different = [x for x in candidates if comparisons[x].verdict == "different"]
+        ambiguous, joined = (
+            self._ambiguous_among(agreeing) | self._shared_with(different, agreeing),
+            [],
+        )
+        for other in filter(self._is_open, candidates):
             verdict, reason, _ = comparisons[other]
-            if parting := parted[other]:
-                verdict, reason = "different", _reason_of(parting)
-            elif other in torn:
-                verdict, reason = "doubt", _TORN
+            if unlink := unlinked[other]:
+                verdict, reason = "different", _reason_of(unlink)
+            elif other in ambiguous:
+                verdict, reason = "doubt", _AMBIGUOUS
             elif verdict == "same":
                 joined.append(other)
                 reason = reason if start == self._own else "It agrees with a linked study."
@@ -131,12 +134,12 @@ class _Neighbourhood:
 
     def _follow_links(self, member: int) -> list[int]:
         links = {x: one for x, one in self._links[member].items() if one.is_same}
-        new = [x for x in links if self._is_open(x) and not self._parting(x)]
+        new = [x for x in links if self._is_open(x) and not self._unlink_of(x)]
         self._load_linked(new)
         self._found |= {other: ("same", _reason_of(links[other])) for other in new}
         return new
 
-    def _torn_among(self, agreeing: Collection[int]) -> set[int]:
+    def _ambiguous_among(self, agreeing: Collection[int]) -> set[int]:
         """A header with no birth date agrees with a father and his son, and must join neither."""
         persons = {self._persons[one] for one in agreeing}
         opposed = {
@@ -149,23 +152,27 @@ class _Neighbourhood:
             or any(not link.is_same and x in agreeing for x, link in self._links[one].items())
         }
 
-    def _shared_with(self, strangers: Collection[int], agreeing: Collection[int]) -> set[int]:
+    def _shared_with(self, different: Collection[int], agreeing: Collection[int]) -> set[int]:
         """The same as the father sees it: that header may be his son's, until a reader says."""
         shared = set()
         for one in agreeing:
-            rivals = [x for x in strangers if self._comparison(one, x).verdict == "same"]
+            conflicts = [x for x in different if self._comparison(one, x).verdict == "same"]
             said = {x: link.is_same for x, link in self._links[one].items()}
-            if rivals and not any(said.get(rival) is False for rival in rivals):
+            if conflicts and not any(said.get(conflict) is False for conflict in conflicts):
                 shared.add(one)
         return shared
 
     def _drop_doubts_that_were_answered(self) -> None:
         """What a reader said of one study of another patient holds for that patient's others."""
-        parted = {x: link for x in self._found if self._is_open(x) and (link := self._parting(x))}
-        parted |= {x: link for x, link in self._links[self._own].items() if not link.is_same}
+        unlinked = {
+            x: link for x in self._found if self._is_open(x) and (link := self._unlink_of(x))
+        }
+        unlinked |= {x: link for x, link in self._links[self._own].items() if not link.is_same}
         for other, (verdict, reason) in self._found.items():
-            for refused, link in parted.items() if verdict == "doubt" else ():
-                is_alike = reason != _TORN and self._comparison(other, refused).verdict == "same"
+            for refused, link in unlinked.items() if verdict == "doubt" else ():
+                is_alike = (
+                    reason != _AMBIGUOUS and self._comparison(other, refused).verdict == "same"
+                )
                 if other == refused or is_alike:
                     self._found[other] = ("different", _reason_of(link))
 
@@ -173,7 +180,7 @@ class _Neighbourhood:
         is_joined = other in self._found and self._found[other][0] == "same"
         return not is_joined and other not in self._links[self._own]
 
-    def _parting(self, other: int) -> Link | None:
+    def _unlink_of(self, other: int) -> Link | None:
         """A reader's word that it is not the patient of a study that has been joined."""
         for member, link in self._links[other].items():
             if not link.is_same and member in self._found and self._found[member][0] == "same":

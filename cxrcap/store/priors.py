@@ -2,17 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date, time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
 from ..errors import CxrcapError
-from ..imaging.radiograph import RADIOGRAPH_MODALITIES
+from ..imaging.radiograph import RADIOGRAPH_MODALITIES, Identity
 from . import audit
 from .database import Store, find_study
 from .dates import real_date, real_time
-from .patients import Relative, relatives_of
+from .identity_line import identity_line
+from .patients import RelatedStudy, related_studies
+from .records import OtherStudy
 from .schema import Film, Study
+from .serialisation import fields_of
+from .statuses import FilmState
 from .worklist import describe
 
 _PLAINLY_A_FRONTAL_CHEST = {
@@ -30,18 +34,18 @@ class Priors(NamedTuple):
 
 
 def priors_of(session: Session, study: Study) -> Priors:
-    return priors_among(study, relatives_of(session, study))
+    return priors_among(study, related_studies(session, study))
 
 
-def priors_among(study: Study, relatives: Sequence[Relative]) -> Priors:
-    own = [one.study for one in relatives if one.verdict == "same"]
+def priors_among(study: Study, related: Sequence[RelatedStudy]) -> Priors:
+    own = [one.study for one in related if one.verdict == "same"]
     lateral = None if _has_lateral(study) else _latest(x for x in own if _is_lateral_of(study, x))
     if chosen := next((one for one in own if one.uid == study.chosen_prior), None):
         return Priors(chosen, None, lateral)
     prior = _latest(x for x in own if _has_frontal(x) and _is_before(x, study))
     possible = _latest(
         other
-        for other, verdict, *_ in relatives
+        for other, verdict, *_ in related
         if verdict != "different"
         and _has_frontal(other)
         and not (_is_before(study, other) or other.chosen_prior == study.uid)
@@ -55,7 +59,7 @@ def choose_prior(store: Store, uid: str, prior_uid: str | None, by: str) -> None
     """Any study of the same patient. With `None`, the latest earlier one is the prior again."""
     with store.writing() as session:
         study = find_study(session, uid)
-        own = [one.study.uid for one in relatives_of(session, study) if one.verdict == "same"]
+        own = [one.study.uid for one in related_studies(session, study) if one.verdict == "same"]
         if prior_uid and prior_uid not in own:
             raise CxrcapError("That study is not known to be this patient's. Link it first.")
         if study.chosen_prior != (prior_uid or ""):
@@ -64,19 +68,26 @@ def choose_prior(store: Store, uid: str, prior_uid: str | None, by: str) -> None
             audit.add(session, by, "prior", uid, chosen)
 
 
-def other_studies(store: Store, uid: str) -> list[dict[str, Any]]:
+def other_studies(store: Store, uid: str) -> list[OtherStudy]:
     """The studies that are, may be, or only look like this patient's. The newest come first."""
     with store.reading() as session:
         study = find_study(session, uid)
-        relatives = sorted(relatives_of(session, study), key=lambda x: _order(x.study))
-        prior, possible, _ = priors_among(study, relatives)
+        related = sorted(related_studies(session, study), key=lambda x: _order(x.study))
+        prior, possible, _ = priors_among(study, related)
         return [
-            describe(other)
-            | {"identity": other.identity, "has_frontal": _has_frontal(other)}
-            | {"verdict": verdict, "reason": reason, "is_decided": is_decided}
-            | {"is_prior": other is prior, "is_possible_prior": other is possible}
-            | {"is_chosen": other is prior and other.uid == study.chosen_prior}
-            for other, verdict, reason, is_decided in reversed(relatives)
+            OtherStudy(
+                **fields_of(describe(other)),
+                identity=(identity := Identity(**other.identity)),
+                identity_line=identity_line(identity),
+                has_frontal=_has_frontal(other),
+                verdict=verdict,
+                reason=reason,
+                is_decided=is_decided,
+                is_prior=other is prior,
+                is_possible_prior=other is possible,
+                is_chosen=other is prior and other.uid == study.chosen_prior,
+            )
+            for other, verdict, reason, is_decided in reversed(related)
         ]
 
 
@@ -107,13 +118,13 @@ def _has_frontal(study: Study) -> bool:
 
 def _is_frontal_chest(film: Film) -> bool:
     """By the gate, or until it has spoken by the tags."""
-    if film.state in ("queued", "failed"):
+    if film.state in (FilmState.QUEUED, FilmState.FAILED):
         return all(film.display.get(tag, "") in x for tag, x in _PLAINLY_A_FRONTAL_CHEST.items())
-    return film.state in ("drafted", "spare")
+    return film.state in (FilmState.DRAFTED, FilmState.SPARE)
 
 
 def _has_lateral(study: Study) -> bool:
-    return any(film.state == "lateral" for film in study.films)
+    return any(film.state == FilmState.LATERAL for film in study.films)
 
 
 def _is_lateral_of(study: Study, other: Study) -> bool:
@@ -124,6 +135,7 @@ def _is_lateral_of(study: Study, other: Study) -> bool:
         and day == _taken(other)[0]
         and not _has_frontal(other)
         and any(
-            x.state == "lateral" and x.display.get("body_part", "") in chest for x in other.films
+            x.state == FilmState.LATERAL and x.display.get("body_part", "") in chest
+            for x in other.films
         )
     )

@@ -1,33 +1,41 @@
 """A report's life: edits, one signature, then addenda. Nothing is ever overwritten."""
 
-import re
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta, timezone
-from typing import Any
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from ..errors import ConflictError, CxrcapError
-from ..language.checks import MAX_SECTION_LENGTH, SECTIONS, Check, check_report, critical_findings
+from ..language.checks import (
+    MAX_SECTION_LENGTH,
+    SECTIONS,
+    Check,
+    DraftCalls,
+    check_report,
+    critical_findings,
+)
 from ..language.editing import body_of
 from ..settings import Settings
 from . import audit
+from .after_signing import settle_by_addendum
 from .database import Store, find_study
 from .dates import real_date
 from .details import correction_notice
-from .drafts import calls_of, find_draft, original_draft
+from .drafts import calls_of, describe_draft, find_draft, find_row, original_row
 from .integrity import require_whole_films
 from .macros import macros_in
 from .outbox import queue_on_signing
 from .outcomes import outcome_of
 from .priors import priors_of
-from .returns import settle_by_addendum
-from .schema import SIGNED_RANK, Revision, StoredDraft, Study
+from .records import Communication, DraftRecord, DraftText, History, RevisionRecord
+from .schema import SIGNED_RANK, Revision, Study
+from .serialisation import fields_of
+from .statuses import FilmState, RevisionKind, StudyStatus
+from .technique import is_default_for_one_view
 
 _CLOCK_TOLERANCE = timedelta(minutes=5)
-_ONE_VIEW = re.compile(r"(?:PA|AP|Frontal) chest radiograph\.")  # as the page fills it in
 
 
 @dataclass(frozen=True)
@@ -41,71 +49,68 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Communication:
-    """Who was told of a critical finding, when and how."""
+class Review:
+    checks: list[Check]
+    critical: list[str]
+    suggestions: list[str] = field(default_factory=list)
+    open_items: list[str] = field(default_factory=list)
 
-    who: str
-    when: str  # ISO 8601; in UTC if it has no offset
-    how: str
 
-
-def describe_revision(revision: Revision) -> dict[str, Any]:
-    names = ("number", "kind", "author", "created_at", "sections", "confirmed", "communication")
-    return {
-        name: getattr(revision, name)
-        for name in (*names, "draft_id", "not_critical", "request_key")
-    }
+def describe_revision(revision: Revision) -> RevisionRecord:
+    told = Communication(**revision.communication) if revision.communication else None
+    columns = fields_of(revision, RevisionRecord)
+    columns["communication"] = told
+    return RevisionRecord(**columns)
 
 
 def current_revisions(session: Session, study: Study) -> list[Revision]:
     """The latest text of the report, then its addenda."""
     own = select(Revision).where(Revision.study_id == study.id)
-    latest = own.where(Revision.kind != "addendum").order_by(Revision.number.desc()).limit(1)
-    addenda = own.where(Revision.kind == "addendum").order_by(Revision.number)
+    latest = (
+        own.where(Revision.kind != RevisionKind.ADDENDUM).order_by(Revision.number.desc()).limit(1)
+    )
+    addenda = own.where(Revision.kind == RevisionKind.ADDENDUM).order_by(Revision.number)
     return [*session.scalars(latest), *session.scalars(addenda)]
 
 
-def history(store: Store, uid: str) -> dict[str, Any]:
+def history(store: Store, uid: str) -> History:
     with store.reading() as session:
         study = find_study(session, uid)
         query = select(Revision).where(Revision.study_id == study.id).order_by(Revision.number)
-        draft = original_draft(session, study)
-        return {
-            "draft": draft
-            and {name: draft.content[name] for name in ("findings", "impression", "model")}
-            | {"created_at": draft.created_at},
-            "revisions": [describe_revision(revision) for revision in session.scalars(query)],
-        }
+        revisions = [describe_revision(revision) for revision in session.scalars(query)]
+        if (row := original_row(session, study)) is None:
+            return History(None, revisions)
+        draft = describe_draft(row)
+    text = DraftText(draft.findings, draft.impression, draft.model, row.created_at)
+    return History(text, revisions)
 
 
-def review(store: Store, uid: str, edit: Edit, reader: str = "") -> dict[str, Any]:
+def review(store: Store, uid: str, edit: Edit, reader: str = "") -> Review:
     """What signing this text would ask of the reader, and what it has yet to speak of."""
     check_sections(edit.sections)
     with store.reading() as session:
         study = find_study(session, uid)
         draft, macros = find_draft(session, study, edit.draft_id), macros_in(session, reader)
-        checks = _checks(session, study, edit, draft, macros)
-        suggestions, open_items = calls_of(draft).still_open(edit.sections, macros)
-    return {
-        "checks": [asdict(check) for check in checks],
-        "critical": critical_findings(body_of(edit.sections)),
-        "suggestions": suggestions,
-        "open_items": open_items,
-    }
+        calls = calls_of(draft)
+        checks = _checks(session, study, edit, draft, calls, macros)
+    critical = critical_findings(body_of(edit.sections))
+    return Review(checks, critical, *calls.still_open(edit.sections, macros))
 
 
 def save(store: Store, uid: str, edit: Edit, author: str) -> int:
     """Returns the new revision's number. Raises `ConflictError` if `edit.base` is out of date."""
     with store.writing() as session:
         study = find_study(session, uid)
-        if done := _already_done(session, study, "edit", edit.key, edit.sections):
+        if done := _already_done(session, study, RevisionKind.EDIT, edit.key, edit.sections):
             return done.number
         if edit.given_up is not None:
-            session.add(_revise(session, study, "edit", Edit(edit.base, edit.given_up), author))
+            session.add(
+                _revise(session, study, RevisionKind.EDIT, Edit(edit.base, edit.given_up), author)
+            )
             edit = replace(edit, base=edit.base + 1)
-        revision = _revise(session, study, "edit", edit, author)
+        revision = _revise(session, study, RevisionKind.EDIT, edit, author)
         session.add(revision)
-        study.status = "editing"
+        study.status = StudyStatus.EDITING
         audit.add(session, author, "edit", uid, f"revision {revision.number}")
         return revision.number
 
@@ -127,22 +132,23 @@ def sign(
     """
     with store.writing() as session:
         study = find_study(session, uid)
-        if _already_done(session, study, "signature", edit.key, edit.sections):
+        if _already_done(session, study, RevisionKind.SIGNATURE, edit.key, edit.sections):
             return
-        revision = _revise(session, study, "signature", edit, author)
+        revision = _revise(session, study, RevisionKind.SIGNATURE, edit, author)
         require_whole_films(store, study)
         macros = macros_in(session, author)
-        checks = _checks(session, study, edit, find_draft(session, study, edit.draft_id), macros)
+        draft = find_draft(session, study, edit.draft_id)
+        checks = _checks(session, study, edit, draft, calls_of(draft), macros)
         for check in checks:
             if check.level == "block" or check.message not in confirmed:
                 raise CxrcapError(f"Not signed. {check.message}")
         revision.confirmed = [check.message for check in checks]
         _answer_critical(revision, study, body_of(edit.sections), communication, not_critical)
         session.add(revision)
-        study.status, study.rank, study.urgency = "signed", SIGNED_RANK, 0
+        study.status, study.rank, study.urgency = StudyStatus.SIGNED, SIGNED_RANK, 0
         study.summary = edit.sections["impression"]
-        if draft := original_draft(session, study):
-            session.add(outcome_of(draft, edit.sections, macros))
+        if original := original_row(session, study):
+            session.add(outcome_of(original, edit.sections, macros))
         audit.add(session, author, "sign", uid, f"revision {revision.number}")
         queue_on_signing(session, study, settings)
 
@@ -164,14 +170,14 @@ def add_addendum(
         raise CxrcapError("The addendum is empty.")
     with store.writing() as session:
         study = find_study(session, uid)
-        if study.status != "signed":
+        if study.status != StudyStatus.SIGNED:
             raise CxrcapError("This report is not signed yet; edit the report itself.")
-        if _already_done(session, study, "addendum", key, sections):
+        if _already_done(session, study, RevisionKind.ADDENDUM, key, sections):
             return
         revision = Revision(
             study_id=study.id,
             number=_next_number(session, study, base),
-            kind="addendum",
+            kind=RevisionKind.ADDENDUM,
             author=author,
             sections=sections,
             request_key=key,
@@ -184,7 +190,7 @@ def add_addendum(
 
 
 def _already_done(
-    session: Session, study: Study, kind: str, key: str, sections: Mapping[str, str]
+    session: Session, study: Study, kind: RevisionKind, key: str, sections: Mapping[str, str]
 ) -> Revision | None:
     query = select(Revision).where(Revision.study_id == study.id, Revision.request_key == key)
     done = session.scalar(query) if key else None
@@ -193,16 +199,18 @@ def _already_done(
     return done
 
 
-def _revise(session: Session, study: Study, kind: str, edit: Edit, author: str) -> Revision:
+def _revise(
+    session: Session, study: Study, kind: RevisionKind, edit: Edit, author: str
+) -> Revision:
     check_sections(edit.sections)
-    if study.status == "signed":
+    if study.status == StudyStatus.SIGNED:
         raise ConflictError("This report is signed. A change to it must be an addendum.")
     return Revision(
         study_id=study.id,
         number=_next_number(session, study, edit.base),
         kind=kind,
         author=author,
-        draft_id=draft.id if (draft := find_draft(session, study, edit.draft_id)) else None,
+        draft_id=row.id if (row := find_row(session, study, edit.draft_id)) else None,
         sections=edit.sections,
         request_key=edit.key,
     )
@@ -224,18 +232,23 @@ def check_sections(sections: Mapping[str, str], names: Collection[str] = SECTION
 
 
 def _checks(
-    session: Session, study: Study, edit: Edit, draft: StoredDraft | None, macros: Mapping[str, str]
+    session: Session,
+    study: Study,
+    edit: Edit,
+    draft: DraftRecord | None,
+    calls: DraftCalls,
+    macros: Mapping[str, str],
 ) -> list[Check]:
     states = {film.state for film in study.films}
     priors = priors_of(session, study)
     has_prior = priors.prior is not None
-    checks = check_report(edit.sections, calls_of(draft), has_prior, macros)
-    warnings = list(draft.content["warnings"]) if draft else []
-    if draft and "spare" in states:
+    checks = check_report(edit.sections, calls, has_prior, macros)
+    warnings = [warning.wording for warning in draft.warnings] if draft else []
+    if draft and FilmState.SPARE in states:
         warnings.insert(0, "This study has more frontal films; the draft covers one.")
-    if "lateral" in states and _ONE_VIEW.fullmatch(edit.sections["technique"].strip()):
+    if FilmState.LATERAL in states and is_default_for_one_view(edit.sections["technique"]):
         warnings.append("Technique names one view, but this study also has a lateral film.")
-    if "queued" in states and len(study.films) > 1:
+    if FilmState.QUEUED in states and len(study.films) > 1:
         warnings.append("A film of this study has just arrived, and the model has yet to read it.")
     if priors.possible:
         warnings.append("Another study may be this patient's prior. See Patient, under the film.")

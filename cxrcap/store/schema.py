@@ -19,7 +19,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-VERSION = "0004"
+from .statuses import DeliveryState, FilmState, RevisionKind, StudyStatus, TextEnum
+
+VERSION = "0005"
 TRIGGERS = {  # by table
     "drafts": ("drafts_never_change",),
     "events": ("events_never_change", "events_stay"),
@@ -50,6 +52,23 @@ class _Text(TypeDecorator[str]):
         return value and storable(value)
 
 
+class _Choice(TypeDecorator[TextEnum]):
+    """An enum, stored as its value in a column of plain text."""
+
+    impl = String
+    cache_ok = True
+
+    def __init__(self, choices: type[TextEnum]) -> None:
+        super().__init__()
+        self.choices = choices
+
+    def process_bind_param(self, value: TextEnum | None, dialect: Dialect) -> str | None:
+        return None if value is None else str(value)
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> TextEnum | None:
+        return None if value is None else self.choices(value)
+
+
 class Row(DeclarativeBase):
     metadata = MetaData(
         naming_convention={
@@ -59,7 +78,15 @@ class Row(DeclarativeBase):
             "pk": "pk_%(table_name)s",
         }
     )
-    type_annotation_map: ClassVar = {str: _Text, dict[str, Any]: JSON, list[Any]: JSON}
+    type_annotation_map: ClassVar = {
+        str: _Text,
+        dict[str, Any]: JSON,
+        list[Any]: JSON,
+        StudyStatus: _Choice(StudyStatus),
+        FilmState: _Choice(FilmState),
+        RevisionKind: _Choice(RevisionKind),
+        DeliveryState: _Choice(DeliveryState),
+    }
 
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-2)
     created_at: Mapped[str] = mapped_column(default=now, sort_order=-1)  # ISO 8601, UTC
@@ -83,10 +110,9 @@ class Study(Row):
     name_key: Mapped[str] = mapped_column(index=True, server_default="")
     search_text: Mapped[str]
     chosen_prior: Mapped[str] = mapped_column(default="", server_default="")  # its uid
-    # why a signed study is on the worklist again: film or details
+    # a `ReturnCause`, or empty
     returned: Mapped[str] = mapped_column(default="", server_default="")
-    # queued, drafted, refused, failed, editing or signed
-    status: Mapped[str] = mapped_column(index=True, default="queued")
+    status: Mapped[StudyStatus] = mapped_column(index=True, default=StudyStatus.QUEUED)
     rank: Mapped[int] = mapped_column(default=0)  # 2 critical, 1 acute, 0 routine, SIGNED_RANK
     # orders the studies of one rank: the probability of what gave them that rank
     urgency: Mapped[float] = mapped_column(Double, default=0.0, server_default="0")
@@ -111,8 +137,7 @@ class Film(Row):
     file_name: Mapped[str]
     instance_uid: Mapped[str] = mapped_column(server_default="")  # two films can share one
     display: Mapped[dict[str, Any]]  # rows, columns, window, spacing_mm and the gate's tags
-    # queued, drafted, spare (a further frontal), lateral, refused or failed
-    state: Mapped[str] = mapped_column(default="queued")
+    state: Mapped[FilmState] = mapped_column(default=FilmState.QUEUED)
     reason: Mapped[str] = mapped_column(default="")
     claims: Mapped[int] = mapped_column(server_default="0")  # how often a drafter has taken it
     # it came after the signature, and no reader has dealt with it yet
@@ -156,7 +181,7 @@ class Revision(Row):
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
     number: Mapped[int]
-    kind: Mapped[str]  # edit, signature or addendum
+    kind: Mapped[RevisionKind]
     author: Mapped[str]
     draft_id: Mapped[int | None] = mapped_column(ForeignKey("drafts.id"), index=True)
     sections: Mapped[dict[str, Any]]
@@ -199,7 +224,7 @@ class Delivery(Row):
 
     revision_id: Mapped[int] = mapped_column(ForeignKey("revisions.id"))
     kind: Mapped[str]  # sr, dicom-pdf or overlay
-    state: Mapped[str] = mapped_column(index=True, default="waiting")  # waiting, sent or failed
+    state: Mapped[DeliveryState] = mapped_column(index=True, default=DeliveryState.WAITING)
     problem: Mapped[str] = mapped_column(default="")
     destination: Mapped[str] = mapped_column(default="")  # of the last attempt
     tried_at: Mapped[str] = mapped_column(default="")
@@ -264,7 +289,7 @@ class Event(Row):
     detail: Mapped[str]
 
 
-class Leftover(Row):
+class PendingDeletion(Row):
     """A file of an erased study that may still be on the disk."""
 
     __tablename__ = "leftovers"

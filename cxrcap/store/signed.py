@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from .database import Store
-from .drafts import original_draft
+from .drafts import original_row
 from .patients import first_of_each_patient
 from .reports import current_revisions
 from .schema import Revision, Study
+from .statuses import RevisionKind
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,11 +29,11 @@ class SignedReport:
 
 def signed_reports(store: Store) -> Iterator[SignedReport]:
     with store.reading() as session:
-        signatures = select(Study).join(Revision).where(Revision.kind == "signature")
+        signatures = select(Study).join(Revision).where(Revision.kind == RevisionKind.SIGNATURE)
         studies = session.scalars(signatures.order_by(Revision.id)).all()
         for study, first in zip(studies, first_of_each_patient(session, studies), strict=True):
             report, *addenda = current_revisions(session, study)
-            draft = original_draft(session, study)
+            draft = original_row(session, study)
             name, born = first.identity["patient_name"].casefold(), first.identity["birth_date"]
             # A report can name the patient as an earlier header, or a linked study, had them.
             headers = [*study.identities, first.identity]

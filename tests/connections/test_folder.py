@@ -4,7 +4,7 @@ import pytest
 
 from cxrcap import CxrcapError
 from cxrcap.connections import folder as watching
-from cxrcap.connections.hub import Hub
+from cxrcap.connections.manager import Connections
 from cxrcap.errors import SettingsError
 from cxrcap.settings import Settings
 from cxrcap.store.erasure import erase
@@ -13,8 +13,8 @@ from cxrcap.store.worklist import all_studies
 
 from ..films import chest, image_bytes, patient_film, zipped
 from ..peers import eventually
+from ..service.test_discs import write_disc
 from ..store.helpers import add, contents_of
-from ..store.test_discs import write_disc
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def watcher(store, folder):
 def after(rounds, watcher, store):
     for _ in range(rounds):
         watcher.work()
-    return sorted(study["patient_id"] for study in all_studies(store))
+    return sorted(study.patient_id for study in all_studies(store))
 
 
 def test_files_are_imported_once_and_left_alone(store, folder, watcher, monkeypatch):
@@ -60,9 +60,7 @@ def test_a_copy_that_stalls_is_imported_when_it_ends(store, folder, watcher):
         (folder / "slow").write_bytes(film[:size])
         assert (after(1, watcher, store), rejections(store)) == ([], [])
     after(2, watcher, store)
-    assert [(one["name"], "cut short" in one["reason"]) for one in rejections(store)] == [
-        ("slow", True)
-    ]
+    assert [(one.name, "cut short" in one.reason) for one in rejections(store)] == [("slow", True)]
     (folder / "slow").write_bytes(film)
     assert (after(2, watcher, store), rejections(store)) == (["ID001"], [])
 
@@ -87,7 +85,7 @@ def test_a_passing_fault_loses_no_film(store, folder, watcher, monkeypatch, brok
         patch.setattr(broken, fail)
         try:
             after(3, watcher, store)
-            (told,) = (one["reason"] for one in rejections(store))
+            (told,) = (one.reason for one in rejections(store))
         except CxrcapError as error:
             told = str(error)
     assert "Input/output error" in told
@@ -96,13 +94,13 @@ def test_a_passing_fault_loses_no_film(store, folder, watcher, monkeypatch, brok
 
 def test_a_folder_that_goes_away_is_reported_and_watched_again(store, folder, monkeypatch):
     monkeypatch.setattr(watching.Watcher, "pause_seconds", 0.05)
-    with Hub(store, Settings(store.home, "reader", watch=folder)) as hub:
+    with Connections(store, Settings(store.home, "reader", watch=folder)) as connections:
         away = folder.rename(folder.with_name("away"))
-        assert "is gone" in eventually(lambda: hub.summary()["problems"])[0]
+        assert "is gone" in eventually(lambda: connections.summary().problems)[0]
         (away / "a").write_bytes(patient_film(1))
         away.rename(folder)
         eventually(lambda: list(all_studies(store)))
-        assert hub.summary()["problems"] == []
+        assert connections.summary().problems == []
 
 
 def test_a_folder_that_cannot_be_watched(store, tmp_path):
@@ -125,11 +123,11 @@ def test_a_folder_that_cannot_be_watched(store, tmp_path):
 def test_an_erased_study_comes_back_only_by_hand(store, folder, watcher, change):
     (file := folder / "today" / "Patient001.dcm").write_bytes(content := patient_film(1))
     after(2, watcher, store)
-    (study,) = (one["study"] for one in all_studies(store))
+    (study,) = (one.uid for one in all_studies(store))
     erase(store, [study], "admin")
     change(file)
     assert after(2, watcher, store) == after(2, watcher_of(store, folder), store) == []
-    assert [(x["name"], "erased" in x["reason"]) for x in rejections(store)] == [
+    assert [(x.name, "erased" in x.reason) for x in rejections(store)] == [
         (f"A film of study {study[:8]}", True)
     ]
     assert not any(b"Patient001" in (x or b"") for x in contents_of(store.home).values())
@@ -138,7 +136,7 @@ def test_an_erased_study_comes_back_only_by_hand(store, folder, watcher, change)
 
 
 def names(store):
-    return sorted(study["name"] for study in all_studies(store))
+    return sorted(study.name for study in all_studies(store))
 
 
 def jpeg(white=255):
@@ -164,7 +162,7 @@ def test_a_disc_hides_no_other_film_and_its_viewer_is_no_failure(store, folder, 
         (folder / name).write_bytes(content)
     after(2, watcher, store)
     assert names(store) == ["Test, Patient003", *DISCS_PATIENTS, "a.jpg", "b"]
-    assert [one["name"] for one in rejections(store)] == ["cut.jpg"]
+    assert [one.name for one in rejections(store)] == ["cut.jpg"]
 
 
 def files_in(folder):

@@ -12,8 +12,8 @@ from pynetdicom import AE, build_context
 from cxrcap.connections import receiver
 from cxrcap.connections.receiver import Receiver
 from cxrcap.errors import SettingsError
-from cxrcap.exchange.formats import export
 from cxrcap.imaging import limits
+from cxrcap.service.export import render
 from cxrcap.settings import Node, Settings
 from cxrcap.store import audit
 from cxrcap.store.erasure import erase
@@ -65,9 +65,9 @@ def test_dcmtk_can_echo_and_store_and_a_film_sent_again_is_one_film(store, port,
     run("storescu", "-xi", *peer, film)
     assert add(store, film.read_bytes()).outcome == "duplicate"
     (study,) = all_studies(store)
-    (stored,) = open_study(store, study["study"])["films"]
-    assert study["name"] == "Müller, Zoë"
-    assert dcmread(store.archive.path(stored["id"])).file_meta.TransferSyntaxUID.is_compressed
+    (stored,) = open_study(store, study.uid).films
+    assert study.name == "Müller, Zoë"
+    assert dcmread(store.archive.path(stored.digest)).file_meta.TransferSyntaxUID.is_compressed
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_success_comes_only_after_the_film_is_stored(store, port, monkeypatch, c
     with caplog.at_level(logging.DEBUG), connected(port) as association:
         assert association.send_c_store(dcmread(BytesIO(film))).Status == 0
         (study,) = all_studies(store)
-    assert study["status"] == "queued"
+    assert study.status == "queued"
     assert "Patient001" not in caplog.text
     assert "ID001" not in caplog.text
 
@@ -110,9 +110,9 @@ def test_an_unreadable_film_is_refused_with_its_reason_until_a_good_copy_comes(s
     answer = push(port, patient_film(1, SOPInstanceUID="1.2.3", Rows=9000))
     assert answer.Status == 0xC000
     (rejection,) = rejections(store)
-    assert (rejection["source"], rejection["name"]) == ("XRAY1", "1.2.3.dcm")
-    assert "cut short" in rejection["reason"]
-    assert rejection["reason"].startswith(answer.ErrorComment)
+    assert (rejection.source, rejection.name) == ("XRAY1", "1.2.3.dcm")
+    assert "cut short" in rejection.reason
+    assert rejection.reason.startswith(answer.ErrorComment)
     assert push(port, patient_film(1, SOPInstanceUID="1.2.3")).Status == 0
     assert rejections(store) == []
 
@@ -123,14 +123,14 @@ def test_an_object_past_the_size_limit_is_cut_off(store, port, monkeypatch):
         for number in range(8):  # the limit is for each object, not for them all
             assert association.send_c_store(dcmread(BytesIO(patient_film(number)))).Status == 0
     assert "Status" not in push(port, patient_film(9, PixelData=bytes(2**22)))
-    assert "larger than 1 MB" in eventually(lambda: rejections(store))[0]["reason"]
+    assert "larger than 1 MB" in eventually(lambda: rejections(store))[0].reason
     assert push(port, patient_film(9)).Status == 0
 
 
 def test_a_report_that_comes_with_a_study_is_kept_but_is_no_film(store, port):
     sign(store, study := add(store, patient_film(1)).study, findings="Clear.", impression="Normal.")
-    assert push(port, export(store, study, "sr")[0].content).Status == 0
-    assert len(open_study(store, study)["films"]) == 1
+    assert push(port, render(store, study, "sr")[0].content).Status == 0
+    assert len(open_study(store, study).films) == 1
     assert [dcmread(path).Modality for path in (store.home / "others").iterdir()] == ["SR"]
 
 
@@ -145,19 +145,19 @@ def test_noise_on_the_port_does_not_stop_it_and_a_taken_port_is_named(store, por
 def test_a_study_that_was_signed_and_is_then_received_joins_the_outbox_once(store, port):
     study = add(store, film := patient_film(1)).study
     sign(store, study, findings="Clear.", impression="Normal.")
-    assert open_study(store, study)["deliveries"] == []
+    assert open_study(store, study).deliveries == []
     assert push(port, film).Status == push(port, film).Status == 0
-    assert [one["state"] for one in open_study(store, study)["deliveries"]] == ["waiting"]
+    assert [one.state for one in open_study(store, study).deliveries] == ["waiting"]
 
 
 def test_a_report_that_returns_after_an_erasure_is_not_kept(store, port):
     study = add(store, film := patient_film(1)).study
     sign(store, study, findings="Clear.", impression="Normal.")
-    report = export(store, study, "sr")[0].content
+    report = render(store, study, "sr")[0].content
     erase(store, [study], "admin")
     assert push(port, report).Status == 0
     assert not any(b"Patient001" in (x or b"") for x in contents_of(store.home).values())
-    assert "not kept" in list(audit.events(store, study))[-1]["detail"]
+    assert "not kept" in list(audit.events(store, study))[-1].detail
     # Someone who sends the film itself wants the study back.
     assert push(port, film).Status == push(port, report).Status == 0
     assert len(list(all_studies(store))) == len(store.archive.others()) == 1
@@ -208,4 +208,4 @@ def test_dcmtk_hears_why_a_film_was_not_stored(store, port, tmp_path):
         "storescu", "-v", "--no-halt", *peer, tmp_path / "bad", tmp_path / "good", check=False
     )
     assert re.findall(r"Store Response \((.*)\)", said) == ["Error: CannotUnderstand", "Success"]
-    assert [study["patient_id"] for study in all_studies(store)] == ["ID002"]
+    assert [study.patient_id for study in all_studies(store)] == ["ID002"]

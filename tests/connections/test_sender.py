@@ -9,13 +9,15 @@ from cxrcap import CxrcapError
 from cxrcap.__main__ import main
 from cxrcap.connections.pacs import VERIFICATION
 from cxrcap.connections.sender import Sender
+from cxrcap.service.importing import import_files
 from cxrcap.settings import Node, Settings
 from cxrcap.store import audit, outbox, reports
 from cxrcap.store.database import Store
-from cxrcap.store.intake import Source, import_files, import_film
+from cxrcap.store.intake import Source, import_film
+from cxrcap.store.records import UnsentCounts
 from cxrcap.store.schema import now
 from cxrcap.store.studies import open_study
-from ui.examples import example_films
+from ui.routes.examples import example_films
 
 from ..films import chest_png, patient_film
 from ..peers import eventually, free_port, needs, storescp
@@ -76,14 +78,14 @@ send_later.rounds = 1
 
 
 def states(store, study):
-    return [one["state"] for one in open_study(store, study)["deliveries"]]
+    return [one.state for one in open_study(store, study).deliveries]
 
 
 def test_a_report_outlasts_an_outage_and_a_restart_with_one_uid(store, settings, pacs, monkeypatch):
     study = signed(store, settings)
     reports.add_addendum(store, study, 1, "More.", "reader")
     send_later(store, settings, monkeypatch)
-    assert ["cannot be reached" in one["problem"] for one in outbox.unsent(store)] == [True] * 2
+    assert ["cannot be reached" in one.problem for one in outbox.unsent(store)] == [True] * 2
     assert outbox.take_due(store) == []
 
     store.close()
@@ -107,10 +109,10 @@ def test_a_refusal_is_shown_and_holds_up_nothing_else(store, settings, pacs, mon
     pacs.start()
     send_later(store, settings, monkeypatch)
     assert (states(store, first), states(store, second)) == (["failed"] * 2, ["sent", "failed"])
-    refused, wrong_class, _ = (one["problem"] for one in outbox.unsent(store))
+    refused, wrong_class, _ = (one.problem for one in outbox.unsent(store))
     assert "status C000" in refused
     assert "does not take Encapsulated PDF" in wrong_class
-    assert outbox.count_unsent(store) == {"waiting": 0, "delayed": 0, "failed": 3}
+    assert outbox.count_unsent(store) == UnsentCounts(waiting=0, delayed=0, failed=3)
     outbox.retry_unsent(store)
     send_later(store, settings, monkeypatch)
     assert states(store, first) == ["sent", "failed"]
@@ -183,12 +185,12 @@ def test_sending_again_in_an_outage_remembers_the_copy(store, settings, pacs, mo
     study = signed(store, settings)
     pacs.start()
     send_later(store, settings, monkeypatch)
-    (sent,) = open_study(store, study)["deliveries"]
+    (sent,) = open_study(store, study).deliveries
     pacs.entity.shutdown()
     assert main(["send", study, "--home", str(store.home), "--pacs", str(pacs.node)]) == 1
     assert "Not sent again" in capsys.readouterr().out
-    (again,) = open_study(store, study)["deliveries"]
-    assert (again["state"], again["stored_at"]) == ("waiting", sent["tried_at"])
+    (again,) = open_study(store, study).deliveries
+    assert (again.state, again.stored_at) == ("waiting", sent.tried_at)
     assert main(["erase", study, "--yes", "--home", str(store.home)]) == 0
     assert "cancels" not in capsys.readouterr().out
 
@@ -198,7 +200,7 @@ def test_erasing_says_that_it_cancels_an_undelivered_report(store, settings, cap
     for flags, code in (([], 1), (["--yes"], 0)):
         assert main([*command, *flags]) == code
         assert "has not reached the PACS. Erasing cancels it." in capsys.readouterr().out
-    assert "cancelled" in list(audit.events(store, study))[-1]["detail"]
+    assert "cancelled" in list(audit.events(store, study))[-1].detail
 
 
 def test_a_warning_means_stored(store, settings, pacs, monkeypatch):
@@ -229,8 +231,8 @@ def test_dcmtk_stores_a_report_after_it_has_refused_and_broken_off(
     for flag, problem in (("--refuse", "refuses"), ("--abort-after", "broke off"), ("+xi", "")):
         with storescp(tmp_path, flag, "-od", held, settings.pacs.port):
             send_later(store, settings, monkeypatch)
-        deliveries = open_study(store, study)["deliveries"]
-        assert [problem in one["problem"] for one in deliveries] == [True] * 2
+        deliveries = open_study(store, study).deliveries
+        assert [problem in one.problem for one in deliveries] == [True] * 2
     assert states(store, study) == ["sent"] * 2
     reports = [dcmread(path) for path in held.iterdir()]
     assert {(x.Modality, x.PatientID) for x in reports} == {("SR", "ID001"), ("DOC", "ID001")}

@@ -6,7 +6,7 @@ from pydicom import dcmread, uid
 from pypdf import PdfReader
 
 from cxrcap import CxrcapError
-from cxrcap.exchange.formats import export
+from cxrcap.service.export import render
 from cxrcap.store.studies import open_study
 
 from ..films import SHARED, chest_png, needs_shared, patient_film
@@ -18,7 +18,7 @@ BY_HAND = {"findings": "Read by hand.", "impression": "Normal chest."}
 
 
 def first(store, study, kind, revision=None):
-    return dcmread(BytesIO(export(store, study, kind, revision, "St Élise")[0].content))
+    return dcmread(BytesIO(render(store, study, kind, revision, "St Élise")[0].content))
 
 
 def check_with_other_programs(file, tmp_path):
@@ -39,9 +39,9 @@ def check_with_other_programs(file, tmp_path):
 def test_every_object_is_valid_and_the_sr_reads_in_dsrdump(store, signed, tmp_path):
     for kind in reversed(KINDS):
         for revision in (1, 2):
-            for file in export(store, signed, kind, revision, "St Élise"):
+            for file in render(store, signed, kind, revision, "St Élise"):
                 dump = check_with_other_programs(file, tmp_path)
-    impression = open_study(store, signed)["sections"]["impression"]
+    impression = open_study(store, signed).sections["impression"]
     for words in (
         impression,
         "山田",
@@ -70,7 +70,7 @@ def test_every_object_is_valid_and_the_sr_reads_in_dsrdump(store, signed, tmp_pa
 def test_an_irregular_film_still_gives_valid_objects(store, film, tmp_path):
     sign(store, study := add(store, film()).study, **BY_HAND)
     for kind in ("dicom-pdf", "sr"):
-        dump = check_with_other_programs(export(store, study, kind)[0], tmp_path)
+        dump = check_with_other_programs(render(store, study, kind)[0], tmp_path)
     assert "Read by hand." in dump
 
 
@@ -82,16 +82,16 @@ def test_an_irregular_film_still_gives_valid_objects(store, film, tmp_path):
 def test_real_films_keep_their_patient_and_study(store, name, tmp_path):
     film = dcmread(path := SHARED / "dicom" / name, force=True)
     sign(store, study := add(store, path.read_bytes()).study, **BY_HAND)
-    check_with_other_programs(export(store, study, "sr")[0], tmp_path)
+    check_with_other_programs(render(store, study, "sr")[0], tmp_path)
     report = first(store, study, "sr")
     for keyword in ("PatientName", "PatientID", "StudyInstanceUID"):
         assert str(report.get(keyword)) == str(film.get(keyword, ""))
 
 
 def test_objects_are_filed_under_the_film_and_come_out_the_same_each_time(store, signed):
-    film = dcmread(store.archive.path(open_study(store, signed)["films"][0]["id"]))
+    film = dcmread(store.archive.path(open_study(store, signed).films[0].digest))
     for kind in KINDS:
-        assert export(store, signed, kind) == export(store, signed, kind)
+        assert render(store, signed, kind) == render(store, signed, kind)
         made = first(store, signed, kind)
         for keyword in (
             "PatientName",
@@ -126,8 +126,8 @@ def test_an_addendum_refers_to_what_it_amends(store, signed, kind):
 
 
 def test_overlays_show_only_what_the_reader_kept_and_are_never_read_as_films(store, signed, engine):
-    files, study = export(store, signed, "overlay"), open_study(store, signed)
-    assert len(files) == len(study["agreed_findings"]) > 0
+    files, study = render(store, signed, "overlay"), open_study(store, signed)
+    assert len(files) == len(study.agreed_findings) > 0
     pictures = [dcmread(BytesIO(file.content)) for file in files]
     assert len({picture.SOPInstanceUID for picture in pictures}) == len(files)
     assert np.ptp(pictures[0].pixel_array, axis=2).max() > 60  # some of it is coloured
@@ -137,10 +137,10 @@ def test_overlays_show_only_what_the_reader_kept_and_are_never_read_as_films(sto
     draft_all(store, engine)
     sign(store, overruled, **BY_HAND)
     with pytest.raises(CxrcapError, match="no overlay"):
-        export(store, overruled, "overlay")
+        render(store, overruled, "overlay")
 
 
 @pytest.mark.parametrize("form", [*KINDS, "fhir"])
 def test_an_unsigned_report_does_not_leave_as_dicom_or_fhir(store, form):
     with pytest.raises(CxrcapError, match="Sign it first"):
-        export(store, add(store, patient_film(1)).study, form)
+        render(store, add(store, patient_film(1)).study, form)

@@ -3,7 +3,7 @@ from io import BytesIO
 
 from pypdf import PdfReader
 
-from cxrcap.exchange.formats import export
+from cxrcap.service.export import render
 from cxrcap.store import reports
 
 from ..films import patient_film
@@ -28,7 +28,7 @@ NAMES = [
 def pdf_of(store, name="Test^Patient", **sections):
     study = add(store, patient_film(1, PatientName=name)).study
     reports.save(store, study, edit_of(store, study, **sections), "reader")
-    return export(store, study, "pdf")[0].content
+    return render(store, study, "pdf")[0].content
 
 
 @needs("pdftotext")

@@ -24,7 +24,8 @@ IMPORTER = f"""
 import json, resource, sys, psutil
 from pathlib import Path
 from cxrcap.store.database import Store
-from cxrcap.store.intake import Source, import_files
+from cxrcap.store.intake import Source
+from cxrcap.service.importing import import_files
 store = Store(Path(sys.argv[1]))
 cap = psutil.Process().memory_info().vms + {SPARE_BYTES}
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))

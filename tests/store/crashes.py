@@ -87,7 +87,7 @@ def verify(store, engine, news):
     assert list(faults_of(store)) == []
     finish_erasures(store)
     draft_all(store, engine)
-    studies = {int(study["patient_id"]): study for study in all_studies(store)}
+    studies = {int(study.patient_id): study for study in all_studies(store)}
     done = {(name, number) for state, name, number, _ in news if state == "done"}
     erasing = {number for _, name, number, _ in news if name == "erase"}
     for number in {number for _, _, number, _ in news}:
@@ -96,11 +96,11 @@ def verify(store, engine, news):
         assert ("erase", number) not in done
         assert number in studies or ("import", number) not in done
     for number in {x[2] for x in news} & studies.keys():
-        history = reports.history(store, uid := studies[number]["study"])
-        texts = [revision["sections"]["findings"] for revision in history["revisions"]]
+        history = reports.history(store, uid := studies[number].uid)
+        texts = [revision.sections["findings"] for revision in history.revisions]
         acknowledged = [x[3] for x in news if x[0] == "done" and x[2] == number and x[3]]
-        assert history["draft"] and texts[: len(acknowledged)] == acknowledged
-        assert (studies[number]["status"] == "signed") == ("Third." in texts)
+        assert history.draft and texts[: len(acknowledged)] == acknowledged
+        assert (studies[number].status == "signed") == ("Third." in texts)
         assert len(list(audit.events(store, uid))) == 1 + len(texts)
     return studies
 
@@ -130,7 +130,7 @@ def main(home, database, draft, kills):
             assert add(store, film(number)).outcome == (
                 "duplicate" if number in studies else "stored"
             )
-        numbers = [int(study["patient_id"]) for study in all_studies(store)]
+        numbers = [int(study.patient_id) for study in all_studies(store)]
         assert len(numbers) == len(set(numbers)) == len(list(store.archive.digests()))
     print(json.dumps(interrupted))
 

@@ -1,8 +1,12 @@
 from io import BytesIO
 
+from cxrcap.service.context import Context
+from cxrcap.service.drafter import draft_waiting
+from cxrcap.service.importing import import_stream
+from cxrcap.settings import Settings
 from cxrcap.store import reports
-from cxrcap.store.intake import Source, import_stream
-from cxrcap.store.queue import draft_waiting
+from cxrcap.store.accounts import User
+from cxrcap.store.intake import Source
 from cxrcap.store.studies import open_study
 
 SOURCE = Source("reader")
@@ -19,12 +23,12 @@ def draft_all(store, engine):
 
 def edit_of(store, uid, **sections):
     study = open_study(store, uid)
-    return reports.Edit(study["revision"], study["sections"] | sections)
+    return reports.Edit(study.revision, study.sections | sections)
 
 
 def sign(store, uid, communication=None, settings=None, **sections):
     edit = edit_of(store, uid, **sections)
-    confirmed = [check["message"] for check in reports.review(store, uid, edit)["checks"]]
+    confirmed = [check.message for check in reports.review(store, uid, edit).checks]
     reports.sign(store, uid, edit, "reader", confirmed, communication, settings)
 
 
@@ -36,3 +40,7 @@ def sql(store, statement):
 
 def contents_of(folder):
     return {path: path.read_bytes() if path.is_file() else None for path in folder.rglob("*")}
+
+
+def context_of(store, name="reader", is_admin=False, settings=None):
+    return Context(settings or Settings(store.home, name), store, User(name, is_admin))

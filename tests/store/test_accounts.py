@@ -61,7 +61,7 @@ def test_guesses_are_throttled_even_at_once_and_do_not_lock_the_reader_out(store
     with pytest.raises(TooManyError):
         log_in(store)
     assert log_in(store, address="her own")
-    assert [one["action"] for one in audit.events(store)].count("failed login") == 5
+    assert [one.action for one in audit.events(store)].count("failed login") == 5
     monkeypatch.setattr(logins, "now", lambda later=0: now(later + 16 * 60))
     assert log_in(store)
 
@@ -75,7 +75,7 @@ def test_an_account_with_no_password_cannot_log_in(store):
     accounts.add(store, "proxied", "admin", None, "admin")
     with pytest.raises(LoginError):
         log_in(store, "proxied", "")
-    assert [accounts.vouched_for(store, x).is_admin for x in ("Proxied", "other")] == [True, False]
+    assert [accounts.proxy_user(store, x).is_admin for x in ("Proxied", "other")] == [True, False]
 
 
 @pytest.mark.parametrize(

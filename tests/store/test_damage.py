@@ -83,7 +83,7 @@ def test_an_emptied_postgresql_database_is_not_replaced(tmp_path, postgresql):
 
 
 def digest_of(store, uid):
-    return open_study(store, uid)["films"][0]["id"]
+    return open_study(store, uid).films[0].digest
 
 
 def test_a_damaged_cache_is_rebuilt(tmp_path):
@@ -111,9 +111,9 @@ def test_a_damaged_film_is_not_shown_drafted_or_signed(store, chest_draft, damag
         check_for_signing()
     draft_all(store, Replay(chest_draft))
     study = open_study(store, uid)
-    assert (study["status"], study["draft"], cause in study["summary"]) == ("failed", None, True)
+    assert (study.status, study.draft, cause in study.summary) == ("failed", None, True)
 
     add(store, content)
     draft_all(store, Replay(chest_draft))
-    assert open_study(store, uid)["status"] == "drafted"
+    assert open_study(store, uid).status == "drafted"
     check_for_signing()

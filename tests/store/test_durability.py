@@ -8,10 +8,11 @@ from contextlib import closing
 
 import pytest
 
+from cxrcap.service.drafter import draft_waiting
 from cxrcap.store import reports
 from cxrcap.store.database import Store, StoreError
 from cxrcap.store.integrity import faults_of
-from cxrcap.store.queue import draft_waiting, waiting
+from cxrcap.store.queue import waiting
 from cxrcap.store.studies import open_study
 from cxrcap.store.worklist import all_studies, page_of
 
@@ -60,8 +61,8 @@ def test_two_hundred_kills_lose_nothing_that_was_acknowledged(tmp_path, database
 def test_twenty_processes_open_a_new_store_and_write_at_once(tmp_path, database):
     python("-c", TWENTY_PROCESSES, tmp_path / "home", database)
     with closing(Store(tmp_path / "home", database)) as store:
-        assert page_of(store)["counts"] == {"queued": 1, "signed": 20}
-        assert {open_study(store, x["study"])["revision"] for x in all_studies(store)} == {0, 11}
+        assert page_of(store).counts == {"queued": 1, "signed": 20}
+        assert {open_study(store, x.uid).revision for x in all_studies(store)} == {0, 11}
         assert list(faults_of(store)) == []
 
 
@@ -95,8 +96,8 @@ def test_a_shared_queue_still_drafts_a_studys_first_frontal(store, database, che
         next(slow)
         draft_all(other, Replay(chest_draft))
     list(slow)
-    films = open_study(store, uid)["films"]
-    assert [film["file_name"] for film in films if film["state"] == "drafted"] == ["0"]
+    films = open_study(store, uid).films
+    assert [film.file_name for film in films if film.state == "drafted"] == ["0"]
 
 
 def test_a_restart_of_postgresql_is_an_error_and_then_forgotten(tmp_path, postgresql):

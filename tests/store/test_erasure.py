@@ -4,18 +4,19 @@ from contextlib import closing
 import pytest
 
 from cxrcap.errors import NotFoundError
-from cxrcap.exchange.formats import export
+from cxrcap.service import rewriting
+from cxrcap.service.drafter import draft_waiting
+from cxrcap.service.export import render
 from cxrcap.settings import Node, Settings
-from cxrcap.store import audit, erasure, inbox, outbox, outcomes, reports, rewriting
+from cxrcap.store import audit, erasure, inbox, outbox, outcomes, reports
 from cxrcap.store.database import Store, StoreError
 from cxrcap.store.erasure import erase, finish_erasures
 from cxrcap.store.integrity import faults_of
-from cxrcap.store.queue import draft_waiting
 from cxrcap.store.studies import open_study
 
 from ..films import patient_film
 from .crashes import Replay, film
-from .helpers import add, contents_of, draft_all, edit_of, sign, sql
+from .helpers import add, contents_of, context_of, draft_all, edit_of, sign, sql
 
 TABLES = ("studies", "films", "drafts", "revisions", "outcomes", "deliveries", "leftovers")
 
@@ -33,22 +34,22 @@ def test_erasing_leaves_the_store_as_if_the_study_had_never_come(store, engine, 
     rows, files = everything(store), contents_of(store.home).keys()
     gone = add(store, patient_film(2, PatientName="Erasmus^D"), "erasmus.dcm").study
     draft_all(store, engine)
-    rewriting.rewrite(store, engine, gone, [])
+    rewriting.rewrite(context_of(store), engine, gone, [])
     reports.save(store, gone, edit_of(store, gone, indication="Zoonosis?"), "reader")
     settings = Settings(store.home, "reader", pacs=Node("PACS", "127.0.0.1", 1), auto_send="all")
     sign(store, gone, settings=settings)
-    (parcel,) = outbox.take_due(store)
-    store.archive.set_aside(export(store, gone, "sr")[0].content)
-    assert [case["study"] for case in outcomes.similar_cases(store, uid)] == [gone]
+    (pending,) = outbox.take_due(store)
+    store.archive.keep_other_object(render(store, gone, "sr")[0].content)
+    assert [case.uid for case in outcomes.similar_cases(store, uid)] == [gone]
     assert traces(store, "Erasmus")
 
     erase(store, [gone], "admin")
-    outbox.record(store, [parcel], "PACS", "sent")
+    outbox.record(store, [pending], "PACS", "sent")
     assert (everything(store), outcomes.similar_cases(store, uid)) == (rows, [])
     assert [path for path in contents_of(store.home).keys() - files if path.is_file()] == []
     assert traces(store, "Erasmus", "erasmus", "ID002", "Zoonosis") == list(faults_of(store)) == []
-    actions = [event["action"] for event in audit.events(store, gone[:8])]
-    assert actions == ["import", "edit", "sign", "erase", "send"]
+    actions = [event.action for event in audit.events(store, gone[:8])]
+    assert actions == ["import", "view", "edit", "sign", "erase", "send"]
 
 
 def test_no_trace_stays_in_a_well_used_sqlite_file(tmp_path, chest_draft):
@@ -86,36 +87,36 @@ def test_a_draft_under_way_never_lands_on_the_next_patient(store, engine, uid, m
 
     monkeypatch.setattr(engine, "write", erase_meanwhile)
     with pytest.raises(NotFoundError):
-        rewriting.rewrite(store, engine, uid, [])
+        rewriting.rewrite(context_of(store), engine, uid, [])
     erase(store, [later.pop()], "admin")
     later.append(add(store, patient_film(2)).study)
     monkeypatch.setattr(engine, "write", erase_meanwhile)
     list(draft_waiting(store, engine))
-    assert open_study(store, later[0])["draft"] is None
+    assert open_study(store, later[0]).draft is None
 
 
 def test_the_audit_log_takes_only_additions_and_counts_a_look_once(store, uid):
     for action in ("fetch", "view", "fetch", "view"):
-        audit.record_look(store, "Ann", action, uid)
-    audit.record_look(store, "Bo", "view", uid)
-    assert [event["action"] for event in audit.events(store, actor="ann")] == ["fetch", "view"]
+        audit.record_view(store, "Ann", action, uid)
+    audit.record_view(store, "Bo", "view", uid)
+    assert [event.action for event in audit.events(store, actor="ann")] == ["fetch", "view"]
     for statement in ("UPDATE events SET actor = 'x'", "DELETE FROM events", "TRUNCATE events"):
         with pytest.raises(StoreError):
             sql(store, statement)
-    assert [event["actor"] for event in audit.events(store, newest=2)] == ["Bo", "Ann"]
+    assert [event.actor for event in audit.events(store, newest=2)] == ["Bo", "Ann"]
 
 
 def test_a_report_that_returns_during_the_erasure_goes_too(store, uid, monkeypatch):
     sign(store, uid)
-    report, writing = export(store, uid, "sr")[0].content, store.writing
+    report, writing = render(store, uid, "sr")[0].content, store.writing
 
     def receive_first():
         monkeypatch.undo()
-        inbox.set_aside(store, report, "PACS")
+        inbox.keep_other_object(store, report, "PACS")
         assert store.archive.others()
         return writing()
 
     monkeypatch.setattr(store, "writing", receive_first)
     erase(store, [uid], "admin")
-    inbox.set_aside(store, report, "PACS")
+    inbox.keep_other_object(store, report, "PACS")
     assert store.archive.others() == []

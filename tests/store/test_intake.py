@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from cxrcap.imaging.read import decode_film
 from cxrcap.language.labeller import Mention
-from cxrcap.store import intake
+from cxrcap.service.importing import import_stream
 from cxrcap.store.queue import retry_failed
 from cxrcap.store.studies import open_study
 from cxrcap.store.worklist import page_of
@@ -18,12 +18,12 @@ from .helpers import SOURCE, add, draft_all
 def test_a_frontal_joins_the_lateral_that_came_first(store, engine):
     uid = add(store, patient_film(1, StudyInstanceUID="1.2", ViewPosition="LL")).study
     draft_all(store, engine)
-    assert open_study(store, uid)["status"] == "refused"
+    assert open_study(store, uid).status == "refused"
     assert add(store, patient_film(1, StudyInstanceUID="1.2", ViewPosition="PA")).study == uid
     draft_all(store, engine)
     study = open_study(store, uid)
-    assert [film["state"] for film in study["films"]] == ["drafted", "lateral"]
-    assert study["sections"]["technique"] == "PA and lateral chest radiographs."
+    assert [film.state for film in study.films] == ["drafted", "lateral"]
+    assert study.sections["technique"] == "PA and lateral chest radiographs."
 
 
 def test_a_clash_of_uids_neither_drops_a_film_nor_mixes_patients(store):
@@ -55,11 +55,11 @@ def test_a_film_is_stored_once_and_unchanged(store):
     content = chest_png()
     first, again = add(store, content, "a.png"), add(store, content, "b.png")
     assert (again.outcome, again.study) == ("duplicate", first.study)
-    (film,) = open_study(store, first.study)["films"]
-    assert store.archive.path(film["id"]).read_bytes() == content
-    cached = store.archive.levels(film["id"])
-    (store.home / "cache" / film["id"]).unlink()
-    assert store.archive.levels(film["id"]) == cached
+    (film,) = open_study(store, first.study).films
+    assert store.archive.path(film.digest).read_bytes() == content
+    cached = store.archive.levels(film.digest)
+    (store.home / "cache" / film.digest).unlink()
+    assert store.archive.levels(film.digest) == cached
 
 
 def test_each_file_in_a_zip_has_its_own_outcome(store):
@@ -69,7 +69,7 @@ def test_each_file_in_a_zip_has_its_own_outcome(store):
         "c.zip": zipped(d=dicom_bytes()),
         "__MACOSX/._a": "x",
     }
-    stored, text, nested = intake.import_stream(store, "z.zip", BytesIO(zipped(**members)), SOURCE)
+    stored, text, nested = import_stream(store, "z.zip", BytesIO(zipped(**members)), SOURCE)
     assert stored.outcome == "stored"
     assert "not a DICOM" in text.reason
     assert (nested.file, nested.outcome) == ("z.zip/c.zip/d", "stored")
@@ -81,7 +81,7 @@ def test_a_damaged_zip_gives_reasons(store, damage):
     content = bytearray(zipped(a="not a film"))
     for position, value in damage:
         content[position % len(content)] = value
-    assert all(one.reason for one in intake.import_stream(store, "z", BytesIO(content), SOURCE))
+    assert all(one.reason for one in import_stream(store, "z", BytesIO(content), SOURCE))
 
 
 def test_a_crash_in_the_model_is_a_failure_and_is_tried_again(store, engine, monkeypatch):
@@ -90,10 +90,10 @@ def test_a_crash_in_the_model_is_a_failure_and_is_tried_again(store, engine, mon
         patch.setattr(engine, "write", lambda reading: 1 / 0)
         draft_all(store, engine)
     study = open_study(store, uid)
-    assert (study["status"], study["draft"], study["sections"]["findings"]) == ("failed", None, "")
+    assert (study.status, study.draft, study.sections["findings"]) == ("failed", None, "")
     retry_failed(store)
     draft_all(store, engine)
-    assert open_study(store, uid)["status"] == "drafted"
+    assert open_study(store, uid).status == "drafted"
 
 
 @pytest.mark.parametrize(
@@ -103,14 +103,14 @@ def test_a_crash_in_the_model_is_a_failure_and_is_tried_again(store, engine, mon
 def test_search(store, search, total):
     add(store, patient_film(1, PatientName="Müller^Zoë"))
     add(store, patient_film(2))
-    assert page_of(store, search=search)["total"] == total
+    assert page_of(store, search=search).total == total
 
 
 def test_likely_urgent_studies_sort_first(store, engine):
     add(store, dicom_bytes(Modality="CT"))
     sick = add(store, chest_png()).study
     draft_all(store, engine)
-    assert page_of(store)["studies"][0]["study"] == sick
+    assert page_of(store).studies[0].uid == sick
 
 
 def test_a_suspected_pneumothorax_sorts_above_acute_findings(store, engine, monkeypatch):
@@ -120,5 +120,5 @@ def test_a_suspected_pneumothorax_sorts_above_acute_findings(store, engine, monk
     monkeypatch.setattr(engine, "write", lambda reading: write(reading, suspicion))
     add(store, patient_film(2))
     draft_all(store, engine)
-    order = [(study["patient_id"], study["priority"]) for study in page_of(store)["studies"]]
+    order = [(study.patient_id, study.priority) for study in page_of(store).studies]
     assert order == [("ID002", "critical"), ("ID001", "acute")]

@@ -10,10 +10,11 @@ import pytest
 from pydicom import dcmread
 
 from cxrcap.errors import ConflictError, CxrcapError
-from cxrcap.exchange.formats import export
 from cxrcap.imaging.read import decode_film
+from cxrcap.service.export import render
 from cxrcap.settings import Node, Settings
 from cxrcap.store import audit, inbox, outbox, reports
+from cxrcap.store.after_signing import settle
 from cxrcap.store.backup import back_up, restore
 from cxrcap.store.database import DATABASE_NAME, Store
 from cxrcap.store.details import undo_correction
@@ -21,7 +22,6 @@ from cxrcap.store.erasure import erase
 from cxrcap.store.grouping import study_digest
 from cxrcap.store.patients import link
 from cxrcap.store.priors import choose_prior, other_studies
-from cxrcap.store.returns import settle
 from cxrcap.store.signed import signed_reports
 from cxrcap.store.studies import open_study
 from cxrcap.store.worklist import page_of
@@ -53,21 +53,21 @@ def new(store, date="20260301", **tags):
 
 def priors(store, uid):
     study = open_study(store, uid)
-    found = tuple(study[key] and study[key]["study"] for key in ("prior", "possible_prior"))
-    assert study["defaults"]["comparison"] == ("" if any(found) else "None.")
+    found = tuple(one and one.uid for one in (study.prior, study.possible_prior))
+    assert study.defaults["comparison"] == ("" if any(found) else "None.")
     return found
 
 
 def verdicts(store, uid):
-    return {other["study"]: other["verdict"] for other in other_studies(store, uid)}
+    return {other.uid: other.verdict for other in other_studies(store, uid)}
 
 
 def listed(store, show="unsigned", search=""):
-    return [study["study"] for study in page_of(store, show, search)["studies"]]
+    return [study.uid for study in page_of(store, show, search).studies]
 
 
 def warnings(store, uid):
-    return str(reports.review(store, uid, edit_of(store, uid))["checks"])
+    return str(reports.review(store, uid, edit_of(store, uid)).checks)
 
 
 def sign_clear(store, uid, **options):
@@ -75,7 +75,7 @@ def sign_clear(store, uid, **options):
 
 
 def logged(store, uid):
-    events = [(one["action"], one["detail"]) for one in audit.events(store, uid)]
+    events = [(one.action, one.detail) for one in audit.events(store, uid)]
     assert not any(word in str(events) for word in ("Roe", "1950", "A1", "A2"))
     return [action for action, _ in events]
 
@@ -138,7 +138,7 @@ def test_priors_go_by_date_and_time_and_an_unknown_order_is_a_doubt(store):
     assert [priors(store, x)[0] for x in (march, december, morning, evening)] == [
         *(None, march, december, morning)
     ]
-    assert open_study(store, evening)["prior"]["taken"] == "2026-03-01 09:30"
+    assert open_study(store, evening).prior.taken == "2026-03-01 09:30"
     untimed = new(store)
     assert priors(store, untimed) == (december, evening)
     choose_prior(store, untimed, morning, "Ann")
@@ -157,7 +157,7 @@ def test_only_a_frontal_chest_is_a_prior(store, engine):
     assert priors(store, uid) == (None, None)  # before the gate has seen them, and after
     draft_all(store, engine)
     assert priors(store, uid) == (None, None)
-    assert open_study(store, uid)["lateral_study"]["study"] == lateral
+    assert open_study(store, uid).lateral_study.uid == lateral
 
 
 @on_sqlite
@@ -230,8 +230,8 @@ def test_a_film_after_signing_returns_the_study_until_it_is_settled(store, chest
     new(store, **ONE_STUDY)
     assert (listed(store), listed(store, "signed")) == ([uid, routine], [uid])
     study = open_study(store, uid)
-    assert (study["status"], study["returned"]) == ("signed", "film")
-    assert [one["is_late"] for one in study["films"]] == [False, True]
+    assert (study.status, study.returned) == ("signed", "film")
+    assert [one.is_late for one in study.films] == [False, True]
     with pytest.raises(ConflictError):
         settle(store, uid, 1, 0, "Ann")
     settle(store, uid, 2, 0, "Ann")
@@ -252,14 +252,14 @@ def test_a_film_after_signing_returns_the_study_until_it_is_settled(store, chest
 def test_a_film_that_comes_just_before_the_signature_is_asked_about(store):
     uid = new(store, **ONE_STUDY)
     edit = edit_of(store, uid, findings="The lungs are clear.", impression="Normal.")
-    confirmed = [check["message"] for check in reports.review(store, uid, edit)["checks"]]
+    confirmed = [check.message for check in reports.review(store, uid, edit).checks]
     new(store, **ONE_STUDY)
     with pytest.raises(CxrcapError, match="just arrived"):
         reports.sign(store, uid, edit, "Ann", confirmed)
 
 
 def report_of(store, uid):
-    return dcmread(BytesIO(export(store, uid, "sr")[0].content))
+    return dcmread(BytesIO(render(store, uid, "sr")[0].content))
 
 
 CORRECTED = ONE_FILM | {"AccessionNumber": "A2", "PatientBirthDate": "19610304"}
@@ -288,7 +288,7 @@ def test_a_correction_after_signing_sends_the_report_again_and_can_be_undone(sto
     uid = new(store, **ONE_FILM)
     pacs = Settings(store.home, "reader", pacs=Node("PACS", "127.0.0.1", 1), auto_send="all")
     sign_clear(store, uid, settings=pacs)
-    under_way, first = outbox.take_due(store), export(store, uid, "sr")[0].content
+    under_way, first = outbox.take_due(store), render(store, uid, "sr")[0].content
     assert new(store, **ONE_FILM | {"PatientID": "2042", "IssuerOfPatientID": "NORTH"}) == uid
     outbox.record(store, under_way, "PACS", "sent")
     (again,) = outbox.take_due(store)
@@ -304,7 +304,7 @@ def test_a_correction_after_signing_sends_the_report_again_and_can_be_undone(sto
     assert (report_of(store, uid).PatientID, len(outbox.unsent(store))) == ("1042", 1)
     new(store, **ONE_FILM | {"PatientID": "3042"})
     erase(store, [uid], "admin")
-    inbox.set_aside(store, first, "PACS")
+    inbox.keep_other_object(store, first, "PACS")
     assert store.archive.others() == []
 
 
@@ -356,7 +356,7 @@ def test_an_exact_id_comes_first_even_if_it_is_signed(store):
     sign_clear(store, exact := new(store, PatientID="001042"))
     assert listed(store, "all", "1042") == [exact, accession, inside, longer]
     assert listed(store, "all", "00001042") == [exact, accession]
-    is_partial = [page_of(store, "all", x)["is_partial"] for x in ("1042", "8831", "ro", "")]
+    is_partial = [page_of(store, "all", x).is_partial for x in ("1042", "8831", "ro", "")]
     assert is_partial == [False, True, False, False]
 
 
@@ -387,7 +387,7 @@ def test_an_older_stores_studies_are_found_joined_and_priors(version, tmp_path, 
             1, stored=PIXELS, PatientName="TEST^PATIENT001^^", StudyDate="20270101"
         )
         assert priors(store, add(store, later).study) == (uid, None)
-        study_uid = open_study(store, uid)["identity"]["study_uid"]
+        study_uid = open_study(store, uid).identity.study_uid
         assert add(store, patient_film(1, stored=PIXELS, StudyInstanceUID=study_uid)).study == uid
 
 

@@ -5,12 +5,11 @@ from io import BytesIO
 import pytest
 from pypdf import PdfReader
 
-from cxrcap.errors import ConflictError, CxrcapError, NotFoundError
+from cxrcap.errors import ConflictError, CxrcapError
 from cxrcap.exchange.pdf import as_pdf
 from cxrcap.exchange.text import DRAFT_MARK, as_text
-from cxrcap.language.labeller import Mention, affirmed_findings
 from cxrcap.language.open_items import NORMAL_SENTENCES
-from cxrcap.store import editing, macros, outcomes, reports, rewriting
+from cxrcap.store import macros, outcomes, reports
 from cxrcap.store.database import Store, StoreError
 from cxrcap.store.erasure import erase
 from cxrcap.store.studies import open_study
@@ -23,13 +22,13 @@ NORMAL = {"findings": "The lungs are clear.", "impression": "Normal chest."}
 
 
 def test_the_draft_its_model_and_every_edit_outlast_the_process(store, database, engine, uid):
-    drafted = open_study(store, uid)["sections"]["findings"]
+    drafted = open_study(store, uid).sections["findings"]
     for text in ("First.", "Second."):
         reports.save(store, uid, edit_of(store, uid, findings=text), "reader")
     store.close()
     history = reports.history(Store(store.home, database), uid)
-    assert (history["draft"]["findings"], history["draft"]["model"]) == (drafted, engine.version)
-    assert [one["sections"]["findings"] for one in history["revisions"]] == ["First.", "Second."]
+    assert (history.draft.findings, history.draft.model) == (drafted, engine.version)
+    assert [one.sections["findings"] for one in history.revisions] == ["First.", "Second."]
 
 
 def test_of_many_writers_from_one_revision_only_one_wins(store, uid):
@@ -59,17 +58,7 @@ def test_signing_needs_each_check_confirmed_and_critical_findings_passed_on(stor
         sign(store, uid, impression="")
     with pytest.raises(CxrcapError, match="who was told"):
         sign(store, uid, reports.Communication(" ", "now", "phone"), impression="Pneumothorax.")
-    assert reports.history(store, uid)["revisions"] == []
-
-
-def test_a_rewrite_needs_no_encoder_and_leaves_the_original(store, engine, uid, monkeypatch):
-    original = open_study(store, uid)["draft"]
-    monkeypatch.setattr(engine, "read", None)
-    rewritten = rewriting.rewrite(store, engine, uid, [Mention("pneumothorax", side="left")])
-    assert "left pneumothorax" in rewritten["impression"].lower()
-    assert open_study(store, uid)["draft"] == original
-    with pytest.raises(NotFoundError):
-        open_study(store, add(store, patient_film(2)).study, rewritten["id"])
+    assert reports.history(store, uid).revisions == []
 
 
 def test_a_prior_is_the_same_persons_latest_earlier_study(store, uid):
@@ -77,7 +66,7 @@ def test_a_prior_is_the_same_persons_latest_earlier_study(store, uid):
     prior = add(store, patient_film(1, StudyDate="20250101")).study
     add(store, patient_film(1, StudyDate="20270101"))
     add(store, patient_film(1, StudyDate="20260101", PatientName="Someone^Else"))
-    assert open_study(store, uid)["prior"]["study"] == prior
+    assert open_study(store, uid).prior.uid == prior
 
 
 def test_insights_and_similar_cases(store, engine, uid):
@@ -86,10 +75,10 @@ def test_insights_and_similar_cases(store, engine, uid):
     draft_all(store, engine)
     sign(store, unlike, findings="Hiatal hernia. A pacemaker.", impression="Pacemaker.")
     sign(store, alike)
-    assert [case["study"] for case in outcomes.similar_cases(store, uid)] == [alike, unlike]
+    assert [case.uid for case in outcomes.similar_cases(store, uid)] == [alike, unlike]
     (entry,) = outcomes.insights(store)
-    assert (entry["model"], entry["signed"], entry["unchanged"]) == (engine.version, 2, 0.5)
-    assert sum(finding["false"] for finding in entry["findings"]) > 0
+    assert (entry.model, entry.signed, entry.unchanged) == (engine.version, 2, 0.5)
+    assert sum(finding.false for finding in entry.findings) > 0
 
 
 def test_exports_keep_text_as_text_and_mark_drafts(store):
@@ -119,7 +108,7 @@ def test_macros_belong_to_their_reader(store):
 def test_any_text_can_be_stored_and_searched_for(store):
     uid = add(store, patient_film(1, PatientID="".join(map(str, range(3000)))), "a\0\udcff").study
     sign(store, uid, findings="Clear.\0", impression="Normal\0 🫁.")
-    assert open_study(store, uid)["sections"]["impression"] == "Normal\0 🫁."
+    assert open_study(store, uid).sections["impression"] == "Normal\0 🫁."
     assert len(list(all_studies(store, search="patient001\0"))) == 1
 
 
@@ -127,11 +116,11 @@ def test_a_request_that_is_sent_again_is_carried_out_once(store, uid):
     edit = replace(edit_of(store, uid, **NORMAL), key="save")
     assert [reports.save(store, uid, edit, "reader") for _ in range(2)] == [1, 1]
     edit = replace(edit, base=1, key="sign")
-    confirmed = [check["message"] for check in reports.review(store, uid, edit)["checks"]]
+    confirmed = [check.message for check in reports.review(store, uid, edit).checks]
     for _ in range(2):
         reports.sign(store, uid, edit, "reader", confirmed)
         reports.add_addendum(store, uid, 2, "More.", "reader", key="add")
-    kinds = [one["kind"] for one in reports.history(store, uid)["revisions"]]
+    kinds = [one.kind for one in reports.history(store, uid).revisions]
     assert kinds == ["edit", "signature", "addendum"]
     with pytest.raises(ConflictError, match="other text"):
         reports.add_addendum(store, uid, 3, "Something else.", "reader", key="add")
@@ -156,45 +145,30 @@ def test_not_critical_must_answer_for_every_critical_finding(store, uid):
     with pytest.raises(CxrcapError, match="not critical"):
         reports.add_addendum(store, uid, 1, text, "reader", not_critical=["free air"])
     reports.add_addendum(store, uid, 1, text, "reader", not_critical=["free air", "pneumothorax"])
-    assert open_study(store, uid)["revisions"][1]["not_critical"] == ["pneumothorax", "free air"]
+    assert open_study(store, uid).revisions[1].not_critical == ["pneumothorax", "free air"]
 
 
 def test_a_damaged_film_is_not_signed(store, uid):
-    store.archive.path(open_study(store, uid)["films"][0]["id"]).write_bytes(b"damaged")
+    store.archive.path(open_study(store, uid).films[0].digest).write_bytes(b"damaged")
     with pytest.raises(CxrcapError, match="damaged"):
         sign(store, uid)
-
-
-def test_another_models_draft_keeps_its_calls_through_a_rewrite(store, engine, monkeypatch):
-    uid = add(store, patient_film(1)).study
-    with monkeypatch.context() as earlier:
-        earlier.setattr(engine.model, "version", "earlier")
-        levels = dict.fromkeys(engine.model.settings.present_from, 9.0) | {"opacity": 0, "spine": 0}
-        earlier.setattr(engine.model.settings, "present_from", levels)
-        draft_all(store, engine)
-    before = open_study(store, uid)["draft"]
-    after = rewriting.rewrite(store, engine, uid, [Mention("pneumothorax", side="left")])
-    assert affirmed_findings(after["findings"]) == {"opacity", "spine", "pneumothorax"}
-    assert set(before["findings"][:-1].split(". ")) < set(after["findings"][:-1].split(". "))
-    differing = [
-        b["name"] for a, b in zip(after["concepts"], before["concepts"], strict=True) if a != b
-    ]
-    assert differing == ["pneumothorax"]
 
 
 def test_insights_count_corrections_and_suggestions_and_forget_what_is_erased(store, engine, uid):
     other = add(store, patient_film(2)).study
     draft_all(store, engine)
-    suggested = open_study(store, uid)["suggestions"]
+    suggested = open_study(store, uid).suggestions
     assert "opacity" in suggested
     sign(store, uid, findings="An opacity. An effusion.", impression="Pneumonia.")
     (entry,) = outcomes.insights(store)
-    counts = [entry[key] for key in ("corrections", "template_corrections", "suggested", "taken")]
+    counts = [
+        getattr(entry, key) for key in ("corrections", "template_corrections", "suggested", "taken")
+    ]
     assert counts == [3, 2, len(suggested), 1]
     erase(store, [uid], "admin")
     sign(store, other)  # on SQLite it takes the erased outcome's id
     (entry,) = outcomes.insights(store)
-    assert (entry["signed"], entry["corrections"], entry["taken"]) == (1, 0, 0)
+    assert (entry.signed, entry.corrections, entry.taken) == (1, 0, 0)
     assert outcomes.similar_cases(store, other) == []
 
 
@@ -204,12 +178,3 @@ def test_an_unsigned_export_lists_what_is_suggested_and_open(store, uid):
     assert "STILL OPEN: pneumothorax" in text
     sign(store, uid)
     assert "SUGGESTED" not in as_text(open_study(store, uid))
-
-
-def test_closing_all_open_items_denies_no_suggested_device(store, engine, monkeypatch):
-    monkeypatch.setitem(engine.model.settings.suggested_from, "device", 0)
-    uid = add(store, patient_film(1)).study
-    draft_all(store, engine)
-    findings = editing.close_open_items(store, uid, edit_of(store, uid), "reader")["findings"]
-    assert "no acute bone" in findings
-    assert "tubes" not in findings

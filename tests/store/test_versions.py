@@ -10,8 +10,8 @@ from pydicom import dcmread
 
 from cxrcap.__main__ import main
 from cxrcap.errors import SettingsError
-from cxrcap.exchange.formats import export
 from cxrcap.exchange.text import as_text
+from cxrcap.service.export import render
 from cxrcap.store import archive, audit, inbox, logins, macros, outcomes, reports
 from cxrcap.store.backup import restore
 from cxrcap.store.database import DATABASE_NAME, Store, StoreError
@@ -56,24 +56,24 @@ def test_a_store_of_every_released_version_opens_whole(dump, tmp_path, database)
         restore(tmp_path, tmp_path / "moved", database, "admin")
     store = Store(tmp_path / "moved" if database else tmp_path, database)
     (row,) = all_studies(store)
-    study = open_study(store, row["study"])
+    study = open_study(store, row.uid)
     assert all(words in as_text(study) for words in ("Patient001", "Ward doctor", "Drain placed."))
-    assert study["draft"]["words"][0]["attention"]
-    first, *_ = reports.history(store, row["study"])["revisions"]
-    assert first["sections"]["findings"] == "First thought."
+    assert study.draft.words[0].attention
+    first, *_ = reports.history(store, row.uid).revisions
+    assert first.sections["findings"] == "First thought."
     assert macros.macros_of(store, "reader")["wires"] == "Sternal wires."
-    assert outcomes.insights(store)[0]["signed"] == 1
+    assert outcomes.insights(store)[0].signed == 1
     # A PACS that has this report knows it by this UID, whichever release sends it again.
-    report = dcmread(BytesIO(export(store, row["study"], "sr")[0].content))
+    report = dcmread(BytesIO(render(store, row.uid, "sr")[0].content))
     assert report.SOPInstanceUID == "2.25.117518445868980757349751572319302521667"
     if dump.stem >= "0002":
-        assert [one["state"] for one in study["deliveries"]] == ["sent", "waiting"]
-        assert [bool(one["stored_at"]) for one in study["deliveries"]] == [True, False]
+        assert [one.state for one in study.deliveries] == ["sent", "waiting"]
+        assert [bool(one.stored_at) for one in study.deliveries] == [True, False]
         assert (len(inbox.rejections(store)), len(inbox.watched_files(store))) == (1, 1)
     if dump.stem >= "0003":
-        assert [one["action"] for one in audit.events(store, row["study"])] == ["view"]
+        assert [one.action for one in audit.events(store, row.uid)] == ["view"]
         assert logins.user_of(store, logins.log_in(store, "reader", "a password", "")).is_admin
-    erase(store, [row["study"]], "admin")
+    erase(store, [row.uid], "admin")
     assert list(all_studies(store)) == []
     store.close()
 
@@ -95,14 +95,14 @@ def test_check_and_backup_leave_an_older_store_and_its_copy_at_its_version(dump,
 
 def test_a_film_that_an_earlier_release_decoded_differently_is_described_anew(store):
     uid = add(store, content := patient_film(1)).study
-    films = open_study(store, uid)["films"]
+    films = open_study(store, uid).films
     for meet in (
         lambda: refresh_displays(store, Study.uid == uid),
         lambda: add(store, b"sent again" + content[10:]),
     ):
         sql(store, """UPDATE films SET display = '{"rows": 1, "columns": 1, "view": ""}'""")
         meet()
-        assert open_study(store, uid)["films"] == films
+        assert open_study(store, uid).films == films
 
 
 def test_other_files_in_the_folder_are_left_alone(tmp_path, monkeypatch):

@@ -51,7 +51,7 @@ def test_an_export_holds_no_identifier_and_no_amended_report(store, engine, tmp_
     for number in range(3):
         tags = who | {"StudyInstanceUID": f"1.2.{number}"}
         uid = signed(store, engine, chest()[number:], said, "Left pleural effusion.", **tags)
-    reports.add_addendum(store, uid, open_study(store, uid)["revision"], "Wrong side.", "reader")
+    reports.add_addendum(store, uid, open_study(store, uid).revision, "Wrong side.", "reader")
 
     out = tmp_path / "export"
     assert main(["export", "--out", str(out)]) == 0

@@ -15,7 +15,8 @@ from cxrcap.store import accounts, audit, logins, outbox
 from cxrcap.store.database import Store
 from cxrcap.store.queue import waiting
 from cxrcap.store.studies import open_study
-from ui import api, rest
+from ui.routes import page as page_routes
+from ui.routes import public
 
 from ..films import patient_film
 from ..peers import eventually, run
@@ -82,7 +83,7 @@ def test_without_a_login_no_route_answers(site):
     _, app, _ = site
     own = [
         (method, prefix + route.path)
-        for prefix, module in (("/room", api), ("/api/v1", rest))
+        for prefix, module in (("/room", page_routes), ("/api/v1", public))
         for route in module.routes.routes
         for method in route.methods
     ]
@@ -101,7 +102,7 @@ def test_without_a_login_no_route_answers(site):
 
 def test_even_an_admin_gets_no_file_through_gradio(site):
     store, app, _ = site
-    film = store.archive.path(open_study(store, drafted(store, 1))["films"][0]["id"])
+    film = store.archive.path(open_study(store, drafted(store, 1)).films[0].digest)
     admin = client_of(app, BO)
     climb = "%2e%2e/" * 20
     for start in (
@@ -135,8 +136,8 @@ def test_log_in_edit_sign_and_out(site, new_page):
     page.keyboard.press("Control+Enter")
     page.get_by_role("button", name="Confirm and sign").click()
     page.wait_for_selector(f'#room:not([data-study="{uid}"])')
-    assert open_study(store, uid)["revisions"][0]["author"] == ANN
-    actions = [event["action"] for event in audit.events(store, uid, ANN)]
+    assert open_study(store, uid).revisions[0].author == ANN
+    actions = [event.action for event in audit.events(store, uid, ANN)]
     assert actions == ["view", "edit", "export", "sign"]
     kept = "async () => JSON.stringify([localStorage, sessionStorage, await indexedDB.databases()])"
     assert page.evaluate(kept) == "[{},{},[]]"
@@ -165,10 +166,10 @@ def test_text_outlasts_a_login_and_is_never_saved_in_anothers_name(site, new_pag
         log_in(page, name, PASSWORD)
         wait_for_study(page, uid)
         expect(page.locator("#save-state")).to_contain_text("Saved" if authors else "Unsigned")
-        assert [one["author"] for one in open_study(store, uid)["revisions"]] == authors
+        assert [one.author for one in open_study(store, uid).revisions] == authors
         page.click("#log-out")
         expect(page.locator("[name=password]")).to_be_visible()
-    assert open_study(store, uid)["sections"]["impression"] == "Ann's words."
+    assert open_study(store, uid).sections["impression"] == "Ann's words."
 
 
 def test_only_an_admin_erases_and_it_leaves_every_screen(site, new_page):
@@ -206,7 +207,7 @@ def test_programs_log_in_too(site, tmp_path):
     (arrival,) = client.predict(handle_file(film), api_name="/draft")
     client.predict(arrival["study"], form="text", api_name="/report")
     client.close()
-    events = [(one["actor"], one["action"]) for one in audit.events(store, arrival["study"])]
+    events = [(one.actor, one.action) for one in audit.events(store, arrival["study"])]
     assert events == [(ANN, "import"), (ANN, "view"), (ANN, "export")]
 
 

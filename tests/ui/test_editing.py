@@ -18,7 +18,7 @@ def saved(page):
 
 
 def go_to(page, store, uid):
-    page.fill("#search", open_study(store, uid)["patient_id"])
+    page.fill("#search", open_study(store, uid).patient_id)
     page.click(f'#studies [data-study="{uid}"]')
     wait_for_study(page, uid)
 
@@ -73,7 +73,7 @@ def test_text_typed_offline_survives_a_reload(new_study, read, store):
     expect(page.locator(FINDINGS)).to_have_value("Typed offline.")
     page.unroute("**/save")
     saved(page)
-    assert open_study(store, uid)["sections"]["findings"] == "Typed offline."
+    assert open_study(store, uid).sections["findings"] == "Typed offline."
     assert "Typed" not in page.evaluate("JSON.stringify([sessionStorage, localStorage])")
 
 
@@ -84,7 +84,7 @@ def test_a_lost_reply_is_not_a_conflict(new_study, read, store):
     expect(page.locator(STATE)).to_contain_text("Not saved")
     page.fill(FINDINGS, "One. Two.")
     saved(page)
-    assert open_study(store, uid)["sections"]["findings"] == "One. Two."
+    assert open_study(store, uid).sections["findings"] == "One. Two."
 
 
 def test_late_replies_and_undo_never_cross_studies(new_study, read, store):
@@ -103,7 +103,7 @@ def test_late_replies_and_undo_never_cross_studies(new_study, read, store):
     expect(page.locator(IMPRESSION)).to_have_value(re.compile(r"Pneumothorax.*Only for the first"))
     saved(page)
     assert len(held) == 2
-    assert history(store, second)["revisions"] == []
+    assert history(store, second).revisions == []
 
 
 @pytest.mark.parametrize(
@@ -116,12 +116,12 @@ def test_two_readers_get_a_conflict_and_lose_nothing(new_study, read, store, cho
     saved(one)
     two.fill(FINDINGS, "Second.")
     expect(two.locator(STATE)).to_contain_text("Conflict")
-    assert open_study(store, uid)["sections"]["findings"] == "First."
+    assert open_study(store, uid).sections["findings"] == "First."
     two.get_by_role("button", name="Compare").click()
     two.get_by_role("button", name=choice).click()
     expect(two.locator(FINDINGS)).to_have_value(outcome)
     saved(two)
-    texts = [revision["sections"]["findings"] for revision in history(store, uid)["revisions"]]
+    texts = [revision.sections["findings"] for revision in history(store, uid).revisions]
     assert (set(texts), texts[-1]) == ({"First.", "Second."}, outcome)
 
 

@@ -10,8 +10,8 @@ from pydicom import dcmread
 
 from ..films import patient_film
 from ..peers import Orthanc, eventually, free_port, needs
+from ..service.test_discs import write_disc
 from ..store.helpers import sign
-from ..store.test_discs import write_disc
 from .driver import App, enter, wait_for_study
 
 

@@ -87,8 +87,8 @@ def test_the_example_then_a_hundred_studies_from_the_keyboard(own_app, new_page)
 
     expect(page.get_by_text("No study open")).to_be_visible()
     store = Store(own_app.home)
-    assert {study["study"] for study in all_studies(store, "signed")} == typed.keys()
+    assert {study.uid for study in all_studies(store, "signed")} == typed.keys()
     for uid, text in typed.items():
         study = open_study(store, uid)
-        assert study["sections"]["impression"] == study["draft"]["impression"] + text
+        assert study.sections["impression"] == study.draft.impression + text
     assert max(memory[20:]) - memory[20] < 30 * 2**20

@@ -53,7 +53,7 @@ def test_one_key_closes_the_open_items_but_never_an_acute_suggestion(new_study, 
     page.keyboard.press("Control+Enter")
     expect(page.locator("#toast")).to_contain_text("Signed")
     signed = open_study(store, uid)
-    assert (signed["suggestions"], signed["open_items"]) == ([], [])
+    assert (signed.suggestions, signed.open_items) == ([], [])
 
 
 @needs_shared
@@ -67,7 +67,7 @@ def test_a_normal_film_signs_whole_in_two_chords(read, store, engine):
     page.keyboard.press("Alt+o")
     page.keyboard.press("Control+Enter")
     expect(page.locator("#toast")).to_contain_text("Signed")
-    findings = open_study(store, uid)["sections"]["findings"]
+    findings = open_study(store, uid).sections["findings"]
     for part in ("heart", "mediastin", "lungs are clear", "effusion", "pneumothorax", "bone"):
         assert part in findings
 

@@ -31,7 +31,7 @@ def test_a_reader_links_studies_and_chooses_the_prior(new_study, read, store):
     assert page.locator("#room u").count() == 0
     page.locator(f'[data-other="{outside}"]').get_by_role("button", name="View").click()
     expect(page.locator("#side-viewer[data-film] mark")).to_have_text("Same patient")
-    assert [one["action"] for one in audit.events(store, uid)][-3:] == ["link", "link", "prior"]
+    assert [one.action for one in audit.events(store, uid)][-3:] == ["link", "link", "prior"]
 
 
 def test_the_tools_act_on_the_pane_that_was_clicked(new_study, read):

@@ -37,7 +37,7 @@ def drop_reply(route):
 
 
 def kinds(store, uid):
-    return [one["kind"] for one in history(store, uid)["revisions"] if one["kind"] != "edit"]
+    return [one.kind for one in history(store, uid).revisions if one.kind != "edit"]
 
 
 @in_both_browsers
@@ -82,7 +82,7 @@ def test_text_typed_while_signing_becomes_an_unsigned_addendum(ready, store):
     held[0].continue_()
     expect(page.locator("#addendum")).to_have_value("Call the ward.")
     assert page.get_attribute("#room", "data-study") == uid
-    assert page.input_value(IMPRESSION) == open_study(store, uid)["sections"]["impression"]
+    assert page.input_value(IMPRESSION) == open_study(store, uid).sections["impression"]
 
 
 def test_a_signature_whose_reply_is_lost_is_made_once_and_is_no_conflict(ready, store):
@@ -119,7 +119,7 @@ def test_take_theirs_during_a_network_drop_takes_theirs(new_study, read, store):
     two.get_by_role("button", name="Take theirs").click()
     expect(two.locator(FINDINGS)).to_have_value("Theirs.")
     expect(two.locator("#save-state")).to_contain_text("Saved")
-    texts = [one["sections"]["findings"] for one in history(store, uid)["revisions"]]
+    texts = [one.sections["findings"] for one in history(store, uid).revisions]
     assert texts == ["Theirs.", "Mine.", "Theirs."]
 
 
@@ -151,7 +151,7 @@ def test_the_critical_flag_stays_and_the_time_told_is_checked_and_local(new_stud
     page.get_by_label("When").fill("2026-03-02T10:00")
     page.get_by_role("button", name="Confirm and sign").click()
     expect(page.locator(TOAST)).to_contain_text("Signed")
-    assert open_study(store, uid)["revisions"][0]["communication"]["when"] == "2026-03-02 01:00 UTC"
+    assert open_study(store, uid).revisions[0].communication.when == "2026-03-02 01:00 UTC"
     page.wait_for_selector(f'#room:not([data-study="{uid}"])')
     page.evaluate("uid => location.hash = uid", uid)
     wait_for_study(page, uid)
@@ -165,8 +165,8 @@ def test_not_critical_is_an_answer_and_is_recorded(new_study, read, store):
     page.keyboard.press("Control+Enter")
     page.get_by_role("button", name="Not critical").click()
     expect(page.locator(TOAST)).to_contain_text("Signed")
-    (signature,) = open_study(store, uid)["revisions"]
-    assert (signature["not_critical"], signature["communication"]) == (["pneumothorax"], {})
+    (signature,) = open_study(store, uid).revisions
+    assert (signature.not_critical, signature.communication) == (["pneumothorax"], None)
 
 
 def test_a_dead_link_shows_no_other_patient(new_study, read, store, app):

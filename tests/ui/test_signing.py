@@ -21,12 +21,10 @@ def test_checks_come_before_the_signature(new_study, read, store):
     page.keyboard.press("Control+Enter")
     for words in ("Findings does not", "no prior", "report omits it", "says nothing of"):
         expect(page.locator("dialog")).to_contain_text(words)
-    assert open_study(store, uid)["status"] == "editing"
+    assert open_study(store, uid).status == "editing"
     page.get_by_role("button", name="Confirm and sign").click()
     expect(page.locator("#toast")).to_contain_text("Signed")
-    assert any(
-        "Left or right?" in one for one in open_study(store, uid)["revisions"][0]["confirmed"]
-    )
+    assert any("Left or right?" in one for one in open_study(store, uid).revisions[0].confirmed)
 
 
 @in_both_browsers
@@ -39,9 +37,12 @@ def test_a_critical_finding_asks_who_was_told(new_study, read, store):
     page.get_by_label("Who was told").fill("Ward doctor")
     page.keyboard.press("Enter")
     expect(page.locator("#toast")).to_contain_text("Signed")
-    (signature,) = open_study(store, uid)["revisions"]
-    assert signature["author"] == "Reader One"
-    assert signature["communication"].items() >= {"who": "Ward doctor", "how": "Telephone"}.items()
+    (signature,) = open_study(store, uid).revisions
+    assert signature.author == "Reader One"
+    assert (signature.communication.who, signature.communication.how) == (
+        "Ward doctor",
+        "Telephone",
+    )
 
 
 def test_a_signed_report_is_read_only_with_addenda_and_history(new_study, read, store):

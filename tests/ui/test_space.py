@@ -104,7 +104,7 @@ def test_the_weights_are_placed_at_the_start_and_each_visitor_asks_on_their_own_
     assert space.asked[0] == ("/startup-report",)
     assert re.search(r"ZeroGPU tensors packing: 100%", space.log.read_text())
     for name in ("ann", "bo"):  # that the first was refused does not stop the second from asking
-        token = f"{name}.e30.signature"  # as the Hub's proxy adds it
+        token = f"{name}.e30.signature"  # as the Connections's proxy adds it
         page = new_page()
         page.route("**/queue/join*", partial(add_token, token))
         before = len(space.asked)

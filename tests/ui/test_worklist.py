@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cxrcap.imaging.limits import MAX_ZIP_BYTES
-from ui.examples import example_films
+from ui.routes.examples import example_films
 
 from ..films import patient_film, zipped
 from .driver import enter, upload, wait_for_study

@@ -9,9 +9,9 @@ from pathlib import Path
 from PIL import Image
 
 from cxrcap.imaging.framing import framed_square
+from cxrcap.service.context import command_context
+from cxrcap.service.export import film_for_training
 from cxrcap.settings import Settings
-from cxrcap.store import audit
-from cxrcap.store.database import Store
 from cxrcap.store.signed import signed_reports
 
 from ..data.prepare.records import COLUMNS, codes_in, write_table
@@ -27,16 +27,16 @@ def export_signed(settings: Settings, out: Path, vocabulary: Collection[str]) ->
         raise DataError(f"{out} is not empty. Choose another --out.")
     patients: dict[str, str] = defaultdict(lambda: secrets.token_hex(8))
     rows, counts = [], Counter[str]()
-    with closing(Store.of(settings, create=False)) as store:
+    context = command_context(settings, create=False)
+    with closing(context.store) as store:
         out.mkdir(mode=0o700, parents=True, exist_ok=True)
         for report in signed_reports(store):
             # An addendum says that the text is wrong somewhere, but not where.
             if report.amended or not report.film:
                 counts["left out, amended" if report.amended else "left out, no drafted film"] += 1
                 continue
-            audit.record(store, audit.at_the_command_line(), "export", report.study, "for training")
             name = secrets.token_hex(8)
-            square, _ = framed_square(store.archive.read(report.film))
+            square, _ = framed_square(film_for_training(context, report.study, report.film))
             Image.fromarray(without_lettering(to_bytes(square))).save(out / f"{name}.png")
             # By the real identifier, so that a patient is held out of every export or of none.
             split = "val" if patient_bin(report.patient, 10) < _HELD_OUT_TENTHS else "train"

@@ -7,21 +7,21 @@ from pydicom.sr.codedict import codes
 
 from ..pdf import as_pdf
 from ..text import TITLE
-from .filing import Filing, reference
+from .instances import InstanceBuilder, reference
 
 
-def as_encapsulated_pdf(filing: Filing) -> bytes:
-    pdf = as_pdf(filing.study)
+def as_encapsulated_pdf(builder: InstanceBuilder) -> bytes:
+    pdf = as_pdf(builder.study)
     document = SOPClass(
-        study_instance_uid=filing.study_uid,
+        study_instance_uid=builder.study_uid,
         sop_class_uid=uid.EncapsulatedPDFStorage,
         modality="DOC",
-        **filing.ids("dicom-pdf"),
+        **builder.ids("dicom-pdf"),
     )
     document.ConversionType = "WSD"
     document.AcquisitionDateTime = ""
     document.BurnedInAnnotation = "YES"  # the pages name the patient
-    document.DocumentTitle = f"{TITLE} with addendum" if filing.earlier else TITLE
+    document.DocumentTitle = f"{TITLE} with addendum" if builder.earlier else TITLE
     document.ConceptNameCodeSequence = [
         CodedConcept.from_code(codes.CID7000.DiagnosticImagingReport)
     ]
@@ -29,7 +29,7 @@ def as_encapsulated_pdf(filing: Filing) -> bytes:
     document.MIMETypeOfEncapsulatedDocument = "application/pdf"
     document.EncapsulatedDocument = pdf + b"\0" * (len(pdf) % 2)
     document.EncapsulatedDocumentLength = len(pdf)
-    if filing.films:
-        document.SourceInstanceSequence = [reference(film) for film in filing.films.values()]
-    filing.refer_to_amended(document, "dicom-pdf")
-    return filing.finish(document)
+    if builder.films:
+        document.SourceInstanceSequence = [reference(film) for film in builder.films.values()]
+    builder.refer_to_amended(document, "dicom-pdf")
+    return builder.finish(document)

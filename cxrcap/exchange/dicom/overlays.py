@@ -1,6 +1,6 @@
 """Heat maps over the film, as secondary captures."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from highdicom.sc import SCImage
@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from ...draft import HeatMap
-from ...drafting.figure import overlaid
-from ...imaging.radiograph import Radiograph
+from ...imaging.radiograph import Pixels, Radiograph
 from ...language.findings import label_of
-from ...store.drafts import unpacked
-from .filing import Filing, reference
+from ...store.draft_format import unpacked
+from ...store.records import DraftRecord
+from .instances import InstanceBuilder, reference
 
 _LONGEST_SIDE = 1024
 _NARROWEST = 640  # the caption must fit
@@ -20,23 +20,25 @@ _CAPTION_HEIGHT = 64
 _CAVEAT = "Where the model looked, not an outline. Research software, not a medical device."
 
 
-def as_overlays(filing: Filing) -> Iterator[tuple[str, bytes]]:
+# Lays a heat map over a film, at a width and a height.
+Overlay = Callable[[Pixels, HeatMap, int, int], NDArray[np.float32]]
+
+
+def as_overlays(
+    builder: InstanceBuilder, draft: DraftRecord, film: Radiograph, overlaid: Overlay
+) -> Iterator[tuple[str, bytes]]:
     """(finding, file) for each that the model flagged and the reader kept. None for the rest."""
-    draft, findings = filing.study["draft"], filing.study["agreed_findings"]
-    if not findings:
-        return
-    maps = {concept["name"]: concept.get("map") for concept in draft["concepts"]}
-    film = filing.archive.read(draft["film"])
-    for number, finding in enumerate(findings, 1):
+    maps = {concept.name: concept.map for concept in draft.concepts if concept.map}
+    for number, finding in enumerate(builder.study.agreed_findings, 1):
         title = f"Model heat map: {label_of(finding)}"
         image = SCImage(
-            pixel_array=_picture(film, unpacked(maps[finding]), title),
+            pixel_array=_picture(film, unpacked(maps[finding]), title, overlaid),
             photometric_interpretation="RGB",
             bits_allocated=8,
             coordinate_system="PATIENT",
             patient_orientation=("L", "F"),
-            study_instance_uid=filing.study_uid,
-            **filing.ids("overlay", finding),
+            study_instance_uid=builder.study_uid,
+            **builder.ids("overlay", finding),
         )
         image.InstanceNumber = number
         # highdicom demands an orientation, but the film is shown as given, and may be turned.
@@ -44,12 +46,14 @@ def as_overlays(filing: Filing) -> Iterator[tuple[str, bytes]]:
         image.BodyPartExamined = "CHEST"
         image.ConversionType = "WSD"
         image.ImageComments = image.DerivationDescription = f"{title}. {_CAVEAT}"
-        if source := filing.films.get(draft["film"]):
+        if source := builder.films.get(draft.film):
             image.SourceImageSequence = [reference(source)]
-        yield finding, filing.finish(image)
+        yield finding, builder.finish(image)
 
 
-def _picture(film: Radiograph, heat_map: HeatMap, title: str) -> NDArray[np.uint8]:
+def _picture(
+    film: Radiograph, heat_map: HeatMap, title: str, overlaid: Overlay
+) -> NDArray[np.uint8]:
     """The caption lies below the film, so that it hides no side marker."""
     shape = (film.aspect, 1)
     height, width = (max(round(side * _LONGEST_SIDE / max(shape)), 1) for side in shape)

@@ -1,7 +1,6 @@
 """The report as a Basic Text SR, by template TID 2000 (Basic Diagnostic Imaging Report)."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from highdicom import sr
 from pydicom import uid
@@ -9,8 +8,9 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from ...draft import NOTICE
+from ...store.records import RevisionRecord
 from ..text import communication_line, plain
-from .filing import Filing, person_name, signed_at
+from .instances import InstanceBuilder, person_name, signed_at
 
 _HEADINGS, _ELEMENTS = codes.CID7001, codes.CID7002
 _SECTIONS = {
@@ -23,14 +23,14 @@ _SECTIONS = {
 }
 
 
-def as_sr(filing: Filing) -> bytes:
+def as_sr(builder: InstanceBuilder) -> bytes:
     root = sr.ContainerContentItem(codes.CID7000.DiagnosticImagingReport, False, "2000")
-    root.ContentSequence = sr.ContentSequence(list(_content(filing)))
+    root.ContentSequence = sr.ContentSequence(list(_content(builder)))
 
     # highdicom takes the patient and study from a film, and there may be none to refer to.
-    evidence = filing.patient_and_study()
+    evidence = builder.patient_and_study()
     evidence.SOPClassUID = uid.SecondaryCaptureImageStorage
-    evidence.SOPInstanceUID = evidence.SeriesInstanceUID = filing.study_uid
+    evidence.SOPInstanceUID = evidence.SeriesInstanceUID = builder.study_uid
     document = sr.EnhancedSR(
         evidence=[evidence],
         content=root,
@@ -38,43 +38,43 @@ def as_sr(filing: Filing) -> bytes:
         is_complete=True,
         is_final=True,
         is_verified=True,
-        verifying_observer_name=person_name(filing.latest["author"]),
-        verifying_organization=filing.institution or "Not stated",
-        **filing.ids("sr"),
+        verifying_observer_name=person_name(builder.latest.author),
+        verifying_organization=builder.institution or "Not stated",
+        **builder.ids("sr"),
     )
     # It has only text, so it fits the plainest class, which has the same modules and most readers.
     document.SOPClassUID = uid.BasicTextSRStorage
     (verifier,) = document.VerifyingObserverSequence
-    verifier.VerificationDateTime = f"{signed_at(filing.latest):%Y%m%d%H%M%S%z}"
+    verifier.VerificationDateTime = f"{signed_at(builder.latest):%Y%m%d%H%M%S%z}"
     document.pop("CurrentRequestedProcedureEvidenceSequence", None)
-    if filing.films:
+    if builder.films:
         document.CurrentRequestedProcedureEvidenceSequence = [
-            filing.references(filing.films.values())
+            builder.references(builder.films.values())
         ]
-    filing.refer_to_amended(document, "sr")
-    return filing.finish(document)
+    builder.refer_to_amended(document, "sr")
+    return builder.finish(document)
 
 
-def _content(filing: Filing) -> Iterator[sr.ContentItem]:
+def _content(builder: InstanceBuilder) -> Iterator[sr.ContentItem]:
     yield sr.CodeContentItem(
         codes.DCM.LanguageOfContentItemAndDescendants,
         Code("en", "RFC5646", "English"),
         "HAS CONCEPT MOD",
     )
-    signature, *addenda = filing.study["revisions"]
+    signature, *addenda = builder.study.revisions
     yield from _observer(signature)
     for revision in (signature, *addenda):
         for name, headings in _SECTIONS.items():
-            if text := plain(revision["sections"].get(name, "")):
+            if text := plain(revision.sections.get(name, "")):
                 yield _section(*headings, text, None if revision is signature else revision)
-        if told := revision["communication"]:
+        if told := revision.communication:
             heading = _HEADINGS.CommunicationOfCriticalResults
             yield _section(heading, _ELEMENTS.Summary, communication_line(told), revision)
     yield _section(_HEADINGS.Recommendations, _ELEMENTS.Recommendation, NOTICE, None)
 
 
-def _observer(revision: Mapping[str, Any]) -> list[sr.ContentItem]:
-    name = person_name(revision["author"])
+def _observer(revision: RevisionRecord) -> list[sr.ContentItem]:
+    name = person_name(revision.author)
     return [
         sr.CodeContentItem(codes.DCM.ObserverType, codes.DCM.Person, "HAS OBS CONTEXT"),
         sr.PnameContentItem(codes.DCM.PersonObserverName, name, "HAS OBS CONTEXT"),
@@ -82,7 +82,7 @@ def _observer(revision: Mapping[str, Any]) -> list[sr.ContentItem]:
 
 
 def _section(
-    heading: Code, element: Code, text: str, revision: Mapping[str, Any] | None
+    heading: Code, element: Code, text: str, revision: RevisionRecord | None
 ) -> sr.ContentItem:
     """With `revision`, the section names its own author and time."""
     section = sr.ContainerContentItem(heading, False, relationship_type="CONTAINS")

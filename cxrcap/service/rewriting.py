@@ -1,0 +1,71 @@
+"""A new draft that follows the reader's calls. The report itself is not touched."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..drafting.calls import Calls
+from ..drafting.writer import Sentence
+from ..engine import EarlierDraft, Engine
+from ..errors import NotFoundError
+from ..language.claims import claims_in
+from ..language.editing import DRAFTED
+from ..language.findings import SCORED
+from ..language.labeller import Mention
+from ..language.text import split_sentences
+from ..store import audit
+from ..store.draft_format import DraftContent, StoredConcept, content_of
+from ..store.drafts import add_rewrite, load_original
+from ..store.records import DraftRecord
+from .context import Context
+
+
+def rewrite(context: Context, engine: Engine, uid: str, changes: Sequence[Mention]) -> DraftRecord:
+    store = context.store
+    if (original := load_original(store, uid, engine.version)) is None:
+        raise NotFoundError("This study has no draft to rewrite.")
+    earlier = original.draft
+    if original.reading:
+        content = content_of(engine.write(original.reading, changes))
+    else:
+        reading = engine.read(store.archive.read(earlier.film))
+        draft = engine.write(reading, changes, _as_earlier(earlier))
+        content = _with_figures_of(earlier, content_of(draft))
+    rewritten = add_rewrite(store, uid, earlier.film, content, engine.version, changes)
+    audit.record_view(store, context.user.name, "view", uid)
+    return rewritten
+
+
+def _as_earlier(content: DraftContent) -> EarlierDraft:
+    """The calls and words of another model's draft, so that only the reader's changes differ."""
+    mentions = content.mentions
+    written = {one.finding: one for one in claims_in(content.findings).affirmed}
+    absent = {name for name, mention in mentions.items() if mention.call == "absent"}
+    calls = Calls(
+        mentions,
+        {name: written[name] for name in SCORED if name in written},
+        frozenset(absent - set(content.unchecked)),
+    )
+    sentences = [
+        Sentence(text, section, "fixed")
+        for section in DRAFTED
+        for text in split_sentences(content.sections[section])
+    ]
+    return EarlierDraft(calls, sentences)
+
+
+def _with_figures_of(earlier: DraftContent, content: DraftContent) -> DraftContent:
+    """The probabilities, maps and warnings stay those of the model that made the calls."""
+    calls = {one.name: one for one in content.concepts}
+
+    def with_new_call(old: StoredConcept) -> StoredConcept:
+        if old.name not in SCORED:
+            return old
+        return replace(calls[old.name], probability=old.probability, map=old.map)
+
+    return replace(
+        content,
+        concepts=list(map(with_new_call, earlier.concepts)),
+        abnormal=earlier.abnormal,
+        warnings=earlier.warnings,
+        model=earlier.model,
+    )

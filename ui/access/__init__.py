@@ -1,0 +1,1 @@
+"""Who may ask what: the guard that every request passes, and logins."""

@@ -1,0 +1,1 @@
+"""What the server answers: the page's own routes, the public API and the health check."""

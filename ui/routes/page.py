@@ -1,0 +1,282 @@
+"""The routes behind the page. They are private to it and may change in any release."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Response
+
+from cxrcap.connections.manager import ConnectionSummary
+from cxrcap.language.findings import ACUTE_FINDINGS, FINDINGS, SCORED, detail_kinds
+from cxrcap.language.labeller import Mention
+from cxrcap.language.open_items import MINOR, NOT_ASSESSED
+from cxrcap.service import (
+    administration,
+    editing,
+    importing,
+    patients,
+    reporting,
+    rewriting,
+    viewing,
+)
+from cxrcap.store import inbox, outbox, outcomes, priors, queue, studies
+from cxrcap.store.records import (
+    Arrival,
+    AuditEvent,
+    Communication,
+    DraftRecord,
+    FilmStatus,
+    History,
+    OtherStudy,
+    StudyRecord,
+    WorklistPage,
+    WorklistRow,
+)
+from cxrcap.store.reports import Edit, Review
+from cxrcap.store.serialisation import fields_of
+
+from ..context import Authenticated
+from . import public
+from .examples import example_films
+from .uploads import Uploaded
+
+_LISTED_EVENTS = 200
+
+routes = APIRouter()
+routes.get("/studies/{study}/export/{form}")(public.report_file)
+routes.post("/studies/{study}/send")(public.send)
+routes.get("/connections")(public.status)
+
+
+@routes.get("/setup")
+def setup(context: Authenticated) -> dict[str, Any]:
+    return {
+        "reader": context.user.name,
+        "is_admin": context.user.is_admin,
+        "can_log_out": context.can_log_out,
+        "is_shared": context.settings.is_shared,
+        "demo_minutes": context.settings.demo and context.settings.demo_minutes,
+        "model": context.engine.version,
+        "labels": {name: finding.label for name, finding in FINDINGS.items()} | NOT_ASSESSED,
+        "scored": list(SCORED),
+        "sided": [name for name in SCORED if "side" in detail_kinds(name)],
+        "acute": ACUTE_FINDINGS,
+        "minor": MINOR,
+        "macros": reporting.own_macros(context),
+        "upload_limit": context.upload_limit,
+        "pacs": bool(context.settings.pacs),
+        "connected": bool(
+            context.settings.pacs or context.settings.receiver or context.settings.watch
+        ),
+    }
+
+
+@dataclass(frozen=True)
+class Worklist(WorklistPage):
+    connections: ConnectionSummary
+
+
+@routes.post("/worklist")
+def list_studies(context: Authenticated, listing: public.Listing) -> Worklist:
+    page = public.search_studies(context, listing)
+    return Worklist(**fields_of(page), connections=context.connections.summary())
+
+
+@routes.post("/films")
+async def upload(arrivals: Uploaded) -> list[Arrival]:
+    return arrivals
+
+
+@routes.post("/undrafted")
+def undrafted_films(
+    context: Authenticated, uids: Annotated[list[str], Body(max_length=500)]
+) -> list[FilmStatus]:
+    return queue.undrafted_films(context.store, uids)
+
+
+@routes.post("/examples")
+def import_examples(context: Authenticated) -> list[Arrival]:
+    return importing.upload_files(context, example_films(context.settings.examples))
+
+
+@routes.get("/films/{digest}")
+def film_levels(context: Authenticated, digest: str) -> Response:
+    return Response(viewing.film_levels(context, digest), media_type="application/octet-stream")
+
+
+@routes.get("/studies/{uid}")
+def open_study(
+    context: Authenticated, uid: str, draft: int | None = None, ahead: bool = False
+) -> StudyRecord:
+    """`ahead`: the page expects to show it next."""
+    return viewing.open_study(context, uid, draft, ahead)
+
+
+@routes.post("/studies/{uid}/erase")
+def erase(context: Authenticated, uid: str) -> None:
+    administration.erase(context, [uid])
+
+
+@routes.post("/erased")
+def erased_among(
+    context: Authenticated, uids: Annotated[list[str], Body(max_length=50)]
+) -> set[str]:
+    return studies.erased_among(context.store, uids)
+
+
+@routes.get("/audit")
+def audit_log(context: Authenticated, study: str = "") -> list[AuditEvent]:
+    return list(administration.audit_log(context, study, newest=_LISTED_EVENTS))
+
+
+@routes.get("/studies/{uid}/similar")
+def similar_cases(context: Authenticated, uid: str) -> list[WorklistRow]:
+    return outcomes.similar_cases(context.store, uid)
+
+
+@routes.get("/studies/{uid}/patient")
+def other_studies(context: Authenticated, uid: str) -> list[OtherStudy]:
+    return priors.other_studies(context.store, uid)
+
+
+@dataclass
+class LinkRequest:
+    other: str
+    is_same: bool | None
+
+
+@routes.post("/studies/{uid}/link")
+def link(context: Authenticated, uid: str, asked: LinkRequest) -> None:
+    patients.link(context, uid, asked.other, asked.is_same)
+
+
+@routes.post("/studies/{uid}/prior")
+def choose_prior(
+    context: Authenticated, uid: str, prior: Annotated[str | None, Body(embed=True)] = None
+) -> None:
+    patients.choose_prior(context, uid, prior)
+
+
+@dataclass
+class ShownCounts:
+    """How many of each the reader had on screen."""
+
+    films: int
+    corrections: int
+
+
+@routes.post("/studies/{uid}/settle")
+def settle(context: Authenticated, uid: str, shown: ShownCounts) -> None:
+    patients.settle(context, uid, shown.films, shown.corrections)
+
+
+@routes.post("/studies/{uid}/undo-correction")
+def undo_correction(context: Authenticated, uid: str, shown: ShownCounts) -> None:
+    patients.undo_correction(context, uid, shown.corrections)
+
+
+@routes.get("/studies/{uid}/history")
+def history(context: Authenticated, uid: str) -> History:
+    return viewing.history(context, uid)
+
+
+@routes.post("/studies/{uid}/rewrite")
+def rewrite(context: Authenticated, uid: str, changes: list[Mention]) -> DraftRecord:
+    return rewriting.rewrite(context, context.engine, uid, changes)
+
+
+@dataclass
+class FollowRequest:
+    edit: Edit
+    draft_id: int
+    changed: list[str]
+
+
+@routes.post("/studies/{uid}/follow")
+def follow_draft(context: Authenticated, uid: str, asked: FollowRequest) -> dict[str, str]:
+    return editing.follow_draft(context, uid, asked.edit, asked.draft_id, asked.changed)
+
+
+@dataclass
+class CloseRequest:
+    edit: Edit
+    only: list[str] = field(default_factory=list)
+
+
+@routes.post("/studies/{uid}/close")
+def close_open_items(context: Authenticated, uid: str, asked: CloseRequest) -> dict[str, str]:
+    return editing.close_open_items(context, uid, asked.edit, asked.only)
+
+
+@routes.post("/studies/{uid}/normal")
+def normal_template(
+    context: Authenticated, uid: str, edit: Annotated[Edit, Body(embed=True)]
+) -> dict[str, str]:
+    return editing.normal_template(context, uid, edit)
+
+
+@routes.post("/studies/{uid}/review")
+def review(context: Authenticated, uid: str, edit: Edit) -> Review:
+    return reporting.review(context, uid, edit)
+
+
+@routes.post("/studies/{uid}/save")
+def save(context: Authenticated, uid: str, edit: Edit) -> dict[str, int]:
+    return {"revision": reporting.save(context, uid, edit)}
+
+
+@dataclass
+class SignRequest:
+    edit: Edit
+    confirmed: list[str]
+    communication: Communication | None = None
+    not_critical: list[str] = field(default_factory=list)
+
+
+@routes.post("/studies/{uid}/sign")
+def sign(context: Authenticated, uid: str, signature: SignRequest) -> None:
+    reporting.sign(context, uid, **vars(signature))
+
+
+@dataclass
+class AddendumRequest:
+    base: int
+    text: str
+    communication: Communication | None = None
+    not_critical: list[str] = field(default_factory=list)
+    key: str = ""
+
+
+@routes.post("/addendum/review")
+def review_addendum(addendum: AddendumRequest) -> Review:
+    return reporting.review_addendum(addendum.text)
+
+
+@routes.post("/studies/{uid}/addendum")
+def add_addendum(context: Authenticated, uid: str, addendum: AddendumRequest) -> None:
+    reporting.add_addendum(context, uid, **vars(addendum))
+
+
+@dataclass
+class MacroRequest:
+    name: str
+    text: str
+
+
+@routes.post("/macros")
+def set_macro(context: Authenticated, macro: MacroRequest) -> dict[str, str]:
+    return reporting.set_macro(context, macro.name, macro.text)
+
+
+@routes.get("/insights")
+def insights(context: Authenticated) -> list[outcomes.ModelInsights]:
+    return outcomes.insights(context.store)
+
+
+@routes.post("/outbox/retry")
+def retry_unsent(context: Authenticated) -> None:
+    outbox.retry_unsent(context.store)
+
+
+@routes.post("/rejections/clear")
+def clear_rejections(context: Authenticated, ids: list[int]) -> None:
+    inbox.clear_rejections(context.store, ids)
