@@ -2,8 +2,11 @@
 
 import { get, post, session, setup } from "./api.js";
 import { discardUnsavedText, holdsUnsavedText, unsavedDocuments } from "./document.js";
-import { $, closeSheets, fill, h, isDemo, room, sheet } from "./dom.js";
+import { $, closeDialogs, fill, h, isDemo, root, showDialog } from "./dom.js";
 import { capitalised, moment } from "./format.js";
+
+/** @import { ReportDocument } from "./document.js" */
+/** @import { AuditEvent, Study } from "./types.js" */
 
 const LOG_OUT_MS = 3000;
 const otherTabs = new BroadcastChannel("cxrcap logout");
@@ -26,25 +29,28 @@ function goToLogin() {
   location.assign(`/login${location.hash}`);
 }
 
-async function askToLogIn({ detail: reason }) {
+/** @param {Event} event */
+async function askToLogIn(event) {
+  const reason = /** @type {CustomEvent<string>} */ (event).detail;
   if (leaving) return;
-  room.classList.add("locked");
-  closeSheets();
+  root.classList.add("locked");
+  closeDialogs();
   const note = holdsUnsavedText() && " Your unsaved text stays in this tab, and is saved once you are back.";
-  await sheet("Log in again", h("p", {}, reason, note), [h("button", { class: "primary" }, "Log in")]);
+  await showDialog("Log in again", h("p", {}, reason, note), [h("button", { class: "primary" }, "Log in")]);
   goToLogin();
 }
 
 async function logOut() {
-  room.classList.add("locked"); // at once: the reader may walk away from a save that hangs
+  root.classList.add("locked"); // at once: the reader may walk away from a save that hangs
   await Promise.allSettled(unsavedDocuments().map((report) => report.save()));
   if (holdsUnsavedText()) {
     const buttons = [h("button", { class: "primary" }, "Stay"), h("button", { value: "go" }, "Discard it and log out")];
     const text = "A report has text that is not saved, or an addendum that is not signed.";
-    if (!(await sheet("Log out?", h("p", {}, text), buttons))) return room.classList.remove("locked");
+    if (!(await showDialog("Log out?", h("p", {}, text), buttons))) return root.classList.remove("locked");
   }
   leaving = true;
   // With this, the server ends the login at the browser's next request, whenever that is.
+  // biome-ignore lint/suspicious/noDocumentCookie: cookieStore is missing on plain HTTP
   document.cookie = "cxrcap_logged_out=1; path=/; samesite=lax";
   otherTabs.postMessage(null);
   discardUnsavedText();
@@ -54,8 +60,11 @@ async function logOut() {
 }
 
 async function auditTable(uid = "") {
+  /** @type {AuditEvent[]} */
   const events = await get(`/audit?study=${uid}`);
+  /** @param {"th" | "td"} cell @param {...string} texts */
   const row = (cell, ...texts) => h("tr", {}, texts.map((text) => h(cell, {}, text)));
+  /** @param {AuditEvent} event */
   const rowOf = ({ created_at, actor, action, study, detail }) =>
     row("td", moment(created_at), actor, capitalised(action), study.slice(0, 8), detail);
   return h("table", { class: "audit" }, row("th", "When", "Who", "What", "Study", ""), events.map(rowOf));
@@ -63,18 +72,23 @@ async function auditTable(uid = "") {
 
 async function showAudit() {
   const hint = "The latest events. The command “cxrcap audit” prints them all.";
-  await sheet("Audit log", [h("p", { class: "hint" }, hint), await auditTable()]);
+  await showDialog("Audit log", [h("p", { class: "hint" }, hint), await auditTable()]);
 }
 
+/** @param {ReportDocument} report */
 export const showAuditOf = async (report) =>
-  sheet(`Audit log of ${report.study.name}`, await auditTable(report.uid));
+  showDialog(`Audit log of ${report.study.name}`, await auditTable(report.uid));
 
-/** Resolves to true once the study is gone. */
+/**
+ * Resolves to true once the study is gone.
+ * @param {ReportDocument} report
+ */
 export async function erase(report) {
+  /** @type {Study} */
   const { deliveries } = await get(`/studies/${report.uid}`); // the page's own may be seconds old
   const wasSent = deliveries.some((one) => one.stored_at);
   const unsent = deliveries.find((one) => !one.stored_at);
-  const answer = await sheet(
+  const answer = await showDialog(
     `Erase the study of ${report.study.name}?`,
     [
       h("p", {}, "Its films, drafts, edits and signed report go for good."),
@@ -93,5 +107,5 @@ otherTabs.onmessage = () => session.dispatchEvent(new CustomEvent("ended", { det
 fill($("#reader"), setup.reader);
 Object.assign($("#log-out"), { hidden: !setup.can_log_out, onclick: logOut });
 Object.assign($("#show-audit"), { hidden: !setup.is_admin || isDemo, onclick: showAudit });
-$("#stay-here").hidden = isDemo || setup.is_shared;
+$("#local-only").hidden = isDemo || setup.is_shared;
 fill($("#demo-minutes"), String(setup.demo_minutes));

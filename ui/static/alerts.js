@@ -1,13 +1,20 @@
 // What the reader must know about this study, and whether their text is safe.
 
-import { $, fill, h, sheet } from "./dom.js";
+import { $, fill, h, showDialog } from "./dom.js";
 import { moment } from "./format.js";
-import { sectionsOf } from "./sheets.js";
+import { sectionsOf } from "./history.js";
+
+/** @import { ReportDocument } from "./document.js" */
+/** @import { Sections } from "./types.js" */
+
+/** @typedef {{ text: string, danger?: boolean, label?: string, act?: () => void }} Alert */
 
 let drawn = "";
 
+/** @param {ReportDocument} report */
 function alertsOf(report) {
   const { study, draft, conflict, signed } = report;
+  /** @type {Alert[]} */
   const alerts = (draft?.warnings ?? []).map((text) => ({ text }));
   if (conflict) {
     const { author, created_at } = conflict.revisions[0];
@@ -29,11 +36,14 @@ function alertsOf(report) {
   return alerts;
 }
 
+/** @param {ReportDocument} report */
 async function compare(report) {
   const { conflict } = report;
+  if (!conflict) return;
   const signed = conflict.status === "signed";
+  /** @param {string} title @param {Sections} sections */
   const column = (title, sections) => h("div", {}, h("h2", {}, title), sectionsOf(sections));
-  const answer = await sheet(
+  const answer = await showDialog(
     "Two versions of this report",
     [
       h("div", { class: "columns" }, column("Theirs", conflict.sections), column("Yours", report.sections)),
@@ -48,16 +58,18 @@ async function compare(report) {
   if (answer) await report.resolveConflict(answer === "mine");
 }
 
+/** @param {ReportDocument} report */
 function saveStateOf(report) {
   if (report.conflict) return ["danger", "Conflict: not saved"];
   if (report.dirty && report.problem) return ["danger", `Not saved. ${report.problem}`];
-  if (report.sentSignature && !report.sealed) return ["busy", "Signature not confirmed yet"];
+  if (report.sentSignature && !report.isSignedHere) return ["busy", "Signature not confirmed yet"];
   if (report.rewriting) return ["busy", "Rewriting…"];
   if (report.dirty) return ["busy", "Saving…"];
   if (report.isReadOnly) return ["safe", report.addendum ? "Addendum not signed" : "Signed"];
   return ["safe", report.base ? "Saved · unsigned" : "Unsigned"];
 }
 
+/** @param {ReportDocument} report */
 export function showAlerts(report) {
   const [tone, text] = saveStateOf(report);
   Object.assign(fill($("#save-state"), text), { title: text }).dataset.tone = tone;
@@ -65,6 +77,7 @@ export function showAlerts(report) {
   const state = JSON.stringify([report.uid, alerts]);
   if (state === drawn) return;
   drawn = state;
+  /** @param {Alert} alert */
   const draw = ({ text, danger, label, act }) =>
     h("p", { class: danger && "danger" }, text, label && h("button", { onclick: act }, label));
   fill($("#alerts"), alerts.map(draw));

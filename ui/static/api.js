@@ -2,8 +2,11 @@
 
 import { isDemo } from "./dom.js";
 
+/** @import { Film, Setup } from "./types.js" */
+
 /** Fires "ended" when the server no longer knows this reader. */
 export const session = new EventTarget();
+/** @type {Record<string, string>} */
 const identity = {};
 
 export function randomId() {
@@ -17,7 +20,11 @@ if (isDemo) {
 }
 
 export class ApiError extends Error {
-  /** `status` is 0 when the server could not be reached. */
+  /**
+   * `status` is 0 when the server could not be reached.
+   * @param {string} message
+   * @param {number} status
+   */
   constructor(message, status) {
     super(message);
     this.status = status;
@@ -29,6 +36,19 @@ export class ApiError extends Error {
   }
 }
 
+/**
+ * @param {unknown} error
+ * @param {number} status
+ */
+export const hasStatus = (error, status) => error instanceof ApiError && error.status === status;
+
+/** @param {unknown} error */
+export const isUnanswered = (error) => error instanceof ApiError && error.isUnanswered;
+
+/**
+ * @param {string} path
+ * @param {RequestInit & { headers?: Record<string, string> }} options
+ */
 export async function request(path, options = {}) {
   let response;
   try {
@@ -44,15 +64,28 @@ export async function request(path, options = {}) {
 
 const TIMEOUT_MS = 45_000;
 
+/** @param {Response} response */
 const bodyOf = (response) =>
   response.json().catch(() => Promise.reject(new ApiError("The server's reply was cut off.", 0)));
 
+/**
+ * @template T
+ * @param {string} path
+ * @returns {Promise<T>}
+ */
 export async function get(path) {
   return bodyOf(await request(path, { signal: AbortSignal.timeout(TIMEOUT_MS) }));
 }
 
+/**
+ * @template T
+ * @param {string} path
+ * @param {object} body
+ * @returns {Promise<T>}
+ */
 export async function post(path, body = {}) {
   // Half of a surrogate pair, as a cut paste can leave, is not text that can be stored.
+  /** @param {string} _ @param {unknown} value */
   const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
   const response = await request(path, {
     method: "POST",
@@ -63,14 +96,21 @@ export async function post(path, body = {}) {
   return bodyOf(response);
 }
 
+/** @type {Setup} */
 export const setup = await get("/setup");
 identity["X-Reader"] = encodeURIComponent(setup.reader);
+
+/** @param {string} name */
 export const labelOf = (name) => setup.labels[name] ?? name.replaceAll("_", " ");
 
 const FILMS_KEPT = 5;
+/** @type {Map<string, Promise<Uint16Array>>} */
 const films = new Map();
 
-/** A film's 16-bit levels. The last few stay in memory, so the next study can be fetched ahead. */
+/**
+ * A film's 16-bit levels. The last few stay in memory, so the next study can be fetched ahead.
+ * @param {Film} film
+ */
 export function levelsOf(film) {
   const levels =
     films.get(film.id) ??
@@ -78,6 +118,6 @@ export function levelsOf(film) {
   levels.catch(() => films.delete(film.id));
   films.delete(film.id);
   films.set(film.id, levels);
-  if (films.size > FILMS_KEPT) films.delete(films.keys().next().value);
+  if (films.size > FILMS_KEPT) films.delete([...films.keys()][0]);
   return levels;
 }

@@ -1,8 +1,11 @@
 // The PACS, the receiver and the watched folder: what did not get through. And exports.
 
 import { get, post, request, setup } from "./api.js";
-import { $, fill, h, sheet, toast } from "./dom.js";
+import { $, fill, h, showDialog, toast } from "./dom.js";
 import { joined, moment } from "./format.js";
+
+/** @import { ReportDocument } from "./document.js" */
+/** @import { ConnectionStatus, ConnectionSummary, Delivery } from "./types.js" */
 
 const KINDS = { sr: "DICOM SR", "dicom-pdf": "DICOM PDF", overlay: "Heat maps" };
 const AUTO_SEND = {
@@ -12,14 +15,23 @@ const AUTO_SEND = {
 };
 const REFRESH_MS = 1500;
 
-const button = (label, onclick, more) => h("button", { type: "button", onclick, ...more }, label);
+/**
+ * @param {string} label
+ * @param {EventListener} onclick
+ */
+const button = (label, onclick) => h("button", { type: "button", onclick }, label);
+
+/** @param {Delivery} delivery */
 const nameOf = ({ kind, is_addendum }) => KINDS[kind] + (is_addendum ? " of an addendum" : "");
+
+/** @param {Delivery} delivery */
 function stateOf({ state, problem, stored_at }) {
   const [stored, again] = stored_at ? [`Stored ${moment(stored_at)}. `, " again"] : ["", ""];
   if (state === "failed") return `${stored}Not sent${again}`;
   return stored + (problem ? `Not sent${again} yet, retrying` : `Sending${again}`);
 }
 
+/** @param {ConnectionSummary} summary */
 export function showConnectionSummary({ waiting, delayed, failed, turned_away, problems }) {
   const trouble = joined(
     delayed + failed && `${delayed + failed} not sent`,
@@ -32,9 +44,15 @@ export function showConnectionSummary({ waiting, delayed, failed, turned_away, p
   fill(opener, joined("Connections", trouble || (waiting && "sending")));
 }
 
+/**
+ * @param {ConnectionStatus} status
+ * @param {(path: string, content?: object) => void} act
+ */
 function statusOf(status, act) {
   const { receiver, senders, folder, pacs, unsent, rejections } = status;
+  /** @param {string} label @param {string | null} text */
   const line = (label, text) => h("p", {}, h("b", {}, `${label}: `), text ?? "off");
+  /** @param {string} title @param {string | null} detail */
   const entry = (title, detail) => h("p", {}, h("b", {}, title), h("br"), detail);
   const gets = status.pacs_gets.map((kind) => KINDS[kind]).join(", ");
   const ids = rejections.map(({ id }) => id);
@@ -62,27 +80,35 @@ function statusOf(status, act) {
 
 export async function showConnections() {
   const body = h("div", { id: "connections" });
-  let drawn;
+  let drawn = "";
   async function refresh() {
+    /** @type {ConnectionStatus} */
     const status = await get("/connections");
     showConnectionSummary(status);
-    if (drawn !== (drawn = JSON.stringify(status))) fill(body, statusOf(status, act));
+    const state = JSON.stringify(status);
+    if (state !== drawn) fill(body, statusOf(status, act));
+    drawn = state;
   }
+  /** @param {string} path @param {object} [content] */
   const act = (path, content) => post(path, content).then(refresh);
   await refresh();
   const timer = setInterval(() => refresh().catch(() => {}), REFRESH_MS);
-  await sheet("Connections", body);
+  await showDialog("Connections", body);
   clearInterval(timer);
 }
 
+/** @param {ReportDocument} report */
 async function sendToPacs(report) {
   await post(`/studies/${report.uid}/send`);
-  await report.lookForNews();
+  await report.refresh();
 }
 
 let drawnDelivery = "";
 
-/** One line under the signatures. */
+/**
+ * One line under the signatures.
+ * @param {ReportDocument} report
+ */
 export function showDelivery(report) {
   const { deliveries, identity } = report.study;
   const state = JSON.stringify([report.uid, report.signed, deliveries]);
@@ -100,22 +126,28 @@ export function showDelivery(report) {
   line.hidden = !report.signed || !(setup.pacs || deliveries.length);
   line.classList.toggle("danger", Boolean(worst?.problem));
   const offer = setup.pacs && identity.study_uid && label;
-  fill(line, h("span", { class: "gap" }, text), offer && button(label, () => sendToPacs(report)));
+  fill(line, h("span", { class: "grow" }, text), offer && button(label, () => sendToPacs(report)));
 }
 
-export async function exported(report, form) {
-  await report.save();
-  if (report.dirty) throw new Error("The report is not saved yet, so it cannot be exported.");
-  return request(`/studies/${report.uid}/export/${form}`);
-}
+/**
+ * The server's copy of the report. Call `requireSameOnServer` first.
+ * @param {ReportDocument} report
+ * @param {string} form
+ */
+export const exported = (report, form) => request(`/studies/${report.uid}/export/${form}`);
 
+/**
+ * @param {ReportDocument} report
+ * @param {string} form
+ */
 export async function download(report, form) {
   const reply = await exported(report, form);
   const href = URL.createObjectURL(await reply.blob());
-  h("a", { href, download: reply.headers.get("Content-Disposition").split('"')[1] }).click();
+  h("a", { href, download: reply.headers.get("Content-Disposition")?.split('"')[1] }).click();
   setTimeout(() => URL.revokeObjectURL(href), 10_000);
 }
 
+/** @param {ReportDocument} report */
 export async function showExports(report) {
   const hasMaps = report.study.agreed_findings.length > 0;
   const forms = [
@@ -124,10 +156,11 @@ export async function showExports(report) {
     ["fhir", "FHIR", "An R4 DiagnosticReport, as JSON."],
     ["overlay", KINDS.overlay, "A DICOM image for each finding that the model drafted and you kept."],
   ];
+  /** @param {string[]} form */
   const row = ([value, label, hint]) => [
     h("button", { value, disabled: value === "overlay" && !hasMaps && "" }, label),
     h("span", { class: "hint" }, hint),
   ];
-  const form = await sheet(`Export the report of ${report.study.name}`, h("div", { class: "exports" }, forms.map(row)));
+  const form = await showDialog(`Export the report of ${report.study.name}`, h("div", { class: "exports" }, forms.map(row)));
   if (form) await download(report, form).then(() => toast("Exported."));
 }

@@ -1,8 +1,17 @@
 // One study's report while it is being edited: its text, and getting that text saved.
 // A document outlives its time on screen until the server has all of it.
 
-import { ApiError, get, post, randomId, setup } from "./api.js";
-import { DRAFTED_SECTIONS, SECTIONS } from "./format.js";
+import { ApiError, get, hasStatus, isUnanswered, post, randomId, setup } from "./api.js";
+import { DRAFTED_SECTIONS, SECTIONS, messageOf } from "./format.js";
+
+/** @import { Answers, Change, Draft, Edit, Review, Section, Sections, Study } from "./types.js" */
+
+/**
+ * @typedef {Edit & { key: string, given_up?: Sections | null }} SentEdit
+ * @typedef {{ base: number, text: string, key: string }} SentAddendum
+ * @typedef {Pick<ReportDocument, "dirty" | "sent" | "sentSignature" | "sentAddendum" | "givenUp"
+ *   | "addendum" | "isCritical"> & { edit: Edit | null }} StoredState what survives a reload
+ */
 
 const SAVE_DELAY_MS = 600;
 const LONGEST_DELAY_MS = 4000;
@@ -10,6 +19,8 @@ const RETRY_MS = 2000;
 // By reader, so that the next to log in here does not save it in their own name.
 const LOCAL_KEY = "cxrcap unsaved here\n";
 const KEY = setup.can_log_out || setup.is_shared ? `cxrcap unsaved by ${setup.reader}\n` : LOCAL_KEY;
+
+/** @param {string} start */
 const uidsUnder = (start) =>
   Object.keys(sessionStorage).flatMap((key) => (key.startsWith(start) ? key.slice(start.length) : []));
 
@@ -17,46 +28,72 @@ const uidsUnder = (start) =>
 for (const uid of uidsUnder(LOCAL_KEY)) {
   const kept = sessionStorage.getItem(LOCAL_KEY + uid);
   sessionStorage.removeItem(LOCAL_KEY + uid);
-  sessionStorage.setItem(KEY + uid, kept);
+  if (kept) sessionStorage.setItem(KEY + uid, kept);
 }
 
+/** @type {Map<string, ReportDocument>} */
 const documents = new Map();
-const sameText = (a, b) => SECTIONS.every((name) => a[name] === b[name]);
-const keptInTab = (uid) => JSON.parse(sessionStorage.getItem(KEY + uid));
 
-/** What `mine` has beyond `signed`: the end of a section that only grew, or else the whole section. */
+/**
+ * @param {Sections} a
+ * @param {Sections} b
+ */
+const sameText = (a, b) => SECTIONS.every((name) => a[name] === b[name]);
+
+/**
+ * @param {string} uid
+ * @returns {StoredState | null}
+ */
+const storedInTab = (uid) => JSON.parse(sessionStorage.getItem(KEY + uid) ?? "null");
+
+/**
+ * What `mine` has beyond `signed`: the end of a section that only grew, or else the whole section.
+ * @param {Sections} mine
+ * @param {Sections} signed
+ */
 function addedText(mine, signed) {
+  /** @param {Section} name */
   const added = (name) => (mine[name].startsWith(signed[name]) ? mine[name].slice(signed[name].length) : mine[name]);
   return SECTIONS.map((name) => added(name).trim()).filter(Boolean).join("\n");
 }
 
-/** All but the text, which changes only on a save or a signature. */
-function newsOf({ sections, revision, revisions, draft, status, summary, suggestions, open_items, ...rest }) {
+/**
+ * All but the text, which changes only on a save or a signature.
+ * @param {Study} study
+ */
+function metadataOf({ sections, revision, revisions, draft, status, summary, suggestions, open_items, ...rest }) {
   return JSON.stringify([rest, status === "signed" && revision]);
 }
 
 export const events = new EventTarget();
 export const unsavedDocuments = () => [...documents.values()].filter((one) => one.dirty);
-export const holdsUnsavedText = () => uidsUnder(KEY).map(keptInTab).some((one) => one.dirty || one.addendum);
+export const holdsUnsavedText = () => uidsUnder(KEY).map(storedInTab).some((one) => one?.dirty || one?.addendum);
 export const discardUnsavedText = () => uidsUnder(KEY).forEach(discard);
 
-/** The study's document, with any text that this tab has not yet managed to save. */
+/**
+ * The study's document, with any text that this tab has not yet managed to save.
+ * @param {string} uid
+ */
 export async function openDocument(uid) {
-  const draftId = (documents.get(uid)?.edit ?? keptInTab(uid)?.edit)?.draft_id;
-  const held = documents.get(uid)?.dirty || keptInTab(uid)?.dirty;
+  const draftId = (documents.get(uid)?.edit ?? storedInTab(uid)?.edit)?.draft_id;
+  const held = documents.get(uid)?.dirty || storedInTab(uid)?.dirty;
+  /** @type {Study} */
   const study = await get(`/studies/${uid}${held && draftId ? `?draft=${draftId}` : ""}`);
-  if (documents.has(uid)) documents.get(uid).take(study);
-  else documents.set(uid, new ReportDocument(study));
-  if (study.revisions[0]?.draft_id === null) documents.get(uid).adoptLateDraft();
-  return documents.get(uid);
+  documents.get(uid)?.update(study);
+  const report = documents.get(uid) ?? new ReportDocument(study);
+  documents.set(uid, report);
+  if (study.revisions[0]?.draft_id === null) report.useLateDraft();
+  return report;
 }
 
+/** @param {ReportDocument | null} current */
 export function forgetAllBut(current) {
   for (const [uid, one] of documents) {
     if (one !== current && !one.dirty && !one.rewriting && !one.sent) documents.delete(uid);
   }
 }
 
+/** @param {string} uid */
 export function discard(uid) {
   Object.assign(documents.get(uid) ?? {}, { dirty: false, sent: null, addendum: "", isCritical: false });
   documents.delete(uid);
@@ -65,35 +102,55 @@ export function discard(uid) {
 
 /** After a reload, goes on saving what was left. */
 export function resumeSaving() {
-  const resume = (uid) => openDocument(uid).catch((error) => error.status === 404 && discard(uid));
+  /** @param {string} uid */
+  const resume = (uid) => openDocument(uid).catch((error) => hasStatus(error, 404) && discard(uid));
   return Promise.all(uidsUnder(KEY).map(resume));
 }
 
-class ReportDocument {
+export class ReportDocument {
   dirty = false;
+  /** @type {Study | null} */
   conflict = null; // the study as someone else left it
   problem = "";
   addendum = "";
   isCritical = false; // the reader's own flag
-  sealed = false; // signed, though `study` has yet to say so
+  isSignedHere = false; // signed, though `study` has yet to say so
   // Requests that got no reply. Each goes again with the same key, so it is carried out once.
+  /** @type {SentEdit | null} */
   sent = null;
+  /** @type {SentEdit | null} */
   sentSignature = null;
+  /** @type {SentAddendum | null} */
   sentAddendum = null;
+  /** @type {Sections | null} */
   givenUp = null; // the reader's text, after they took someone else's
   rewriting = 0;
+  /** @type {Set<string>} */
   touched = new Set(); // the findings that the reader has changed since the text last followed
+  /** @type {{ before: Sections, after: Sections, draft: Draft | null }[]} */
   undoable = [];
+  /** @type {Draft | null} */
+  draft = null;
+  /** @type {Change[]} */
+  wanted = []; // the reader's calls, while the draft is being rewritten to follow them
+  dirtySince = 0;
+  timer = 0;
   saving = Promise.resolve();
+  /** @type {Promise<unknown>} */
   editing = Promise.resolve();
 
+  /** @param {Study} study */
   constructor(study) {
     this.uid = study.study;
-    const { dirty, edit, ...kept } = keptInTab(this.uid) ?? {};
+    this.study = study;
+    const { dirty, edit, ...kept } = storedInTab(this.uid) ?? {};
     Object.assign(this, kept);
-    if (dirty) Object.assign(this, { base: edit.base, sections: edit.sections, dirty });
+    this.dirty = Boolean(dirty);
+    this.base = edit?.base ?? study.revision;
+    this.sections = edit?.sections ?? { ...study.sections };
+    /** @type {Review} */
     this.review = { checks: [], suggestions: study.suggestions, open_items: study.open_items };
-    this.take(study);
+    this.update(study);
     if (this.dirty) this.save();
   }
 
@@ -102,35 +159,41 @@ class ReportDocument {
   }
 
   get isReadOnly() {
-    return this.signed || this.sealed;
+    return this.signed || this.isSignedHere;
   }
 
+  /** @returns {Edit} */
   get edit() {
     return { base: this.base, sections: { ...this.sections }, draft_id: this.draft?.id ?? null };
   }
 
-  /** Takes in news of the study. Unsaved text is never replaced, nor any text with `keepText`. */
-  take(study, keepText = false) {
+  /**
+   * Takes in the server's latest copy of the study. Unsaved text is never replaced, nor any text with `keepText`.
+   * @param {Study} study
+   */
+  update(study, keepText = false) {
     if (study.revision < this.base) return; // a reply that a later save has overtaken
-    const before = this.study?.defaults ?? study.defaults;
+    const before = this.study.defaults;
     this.study = study;
-    if (this.signed) this.takeSignatures();
+    if (this.signed) this.updateSignatures();
     if (!this.dirty && !keepText) {
       Object.assign(this, { sections: { ...study.sections }, base: study.revision });
       if (!this.rewriting) this.draft = study.draft;
     }
     this.draft ??= study.draft;
     // A prior or a lateral that comes late changes what the page filled in, unless the reader has.
-    for (const [name, text] of Object.entries(study.defaults)) {
+    for (const name of /** @type {(keyof Study["defaults"])[]} */ (Object.keys(study.defaults))) {
+      const text = study.defaults[name];
       const isOutdated = text !== before[name] && this.sections[name] === before[name];
       if (isOutdated && !this.signed) this.change({ [name]: text });
     }
-    this.announce();
+    this.notify();
   }
 
-  /** Settles this tab's own requests, and any text that came too late to be signed. */
-  takeSignatures() {
+  /** Resolves this tab's own requests, and any text that came too late to be signed. */
+  updateSignatures() {
     const { study, sentSignature, sentAddendum } = this;
+    /** @param {{ key: string } | null} sent */
     const arrived = (sent) => sent && study.revisions.some(({ request_key }) => request_key === sent.key);
     if (arrived(sentAddendum)) this.addendumSigned();
     if (arrived(sentSignature)) {
@@ -142,36 +205,39 @@ class ReportDocument {
   }
 
   /** Films, priors, signatures and word from the PACS can come meanwhile. Others' edits wait for a save. */
-  async lookForNews() {
+  async refresh() {
+    /** @type {Study} */
     const study = await get(`/studies/${this.uid}`);
-    if (newsOf(study) === newsOf(this.study)) return;
+    if (metadataOf(study) === metadataOf(this.study)) return;
     const hadDraft = this.draft;
-    this.take(study, study.status !== "signed" && study.revision !== this.base);
-    if (!hadDraft) this.adoptLateDraft();
+    this.update(study, study.status !== "signed" && study.revision !== this.base);
+    if (!hadDraft) this.useLateDraft();
   }
 
   /** Exports come from the server, so its report must be the one on screen. */
   async requireSameOnServer() {
     await this.save();
     if (this.dirty) throw new ApiError("The report is not saved yet, so it cannot be exported.", 409);
-    const [study, wasSigned] = [await get(`/studies/${this.uid}`), this.signed];
+    /** @type {Study} */
+    const study = await get(`/studies/${this.uid}`);
     const isSame = study.revision === this.base && sameText(study.sections, this.sections);
-    if (isSame && wasSigned === (study.status === "signed")) return;
-    this.take(study);
+    if (isSame && this.signed === (study.status === "signed")) return;
+    this.update(study);
     throw new ApiError("This report was changed elsewhere. Read it again before you export it.", 409);
   }
 
   /** For a reader who began on the other sections before the draft was ready. */
-  adoptLateDraft() {
+  useLateDraft() {
     if (!this.draft || this.signed || DRAFTED_SECTIONS.some((name) => this.sections[name])) return;
     this.change({ findings: this.draft.findings, impression: this.draft.impression });
   }
 
+  /** @param {Partial<Sections>} sections */
   change(sections) {
     Object.assign(this.sections, sections);
     if (!this.dirty) this.dirtySince = Date.now();
     this.dirty = true;
-    this.announce();
+    this.notify();
     // Dictation may never pause, so a save is put off only so long.
     const overdue = Date.now() - this.dirtySince > LONGEST_DELAY_MS;
     if (overdue) this.dirtySince = Date.now();
@@ -179,26 +245,31 @@ class ReportDocument {
     else this.saveAfter(SAVE_DELAY_MS);
   }
 
-  /** For the addendum, the critical flag and the latest review. */
+  /**
+   * For the addendum, the critical flag and the latest review.
+   * @param {Partial<Pick<ReportDocument, "addendum" | "isCritical" | "review" | "isSignedHere" | "sentAddendum">>} values
+   */
   set(values) {
     Object.assign(this, values);
-    this.announce();
+    this.notify();
   }
 
-  announce() {
+  notify() {
     const { dirty, edit, sent, sentSignature, sentAddendum, givenUp, addendum, isCritical } = this;
+    /** @type {StoredState} */
     const kept = { dirty, edit: dirty ? edit : null, sent, sentSignature, sentAddendum, givenUp, addendum, isCritical };
     if (dirty || addendum || isCritical) sessionStorage.setItem(KEY + this.uid, JSON.stringify(kept));
     else sessionStorage.removeItem(KEY + this.uid);
     events.dispatchEvent(new CustomEvent("change", { detail: this }));
   }
 
+  /** @param {number} delay */
   saveAfter(delay) {
     clearTimeout(this.timer);
     this.timer = setTimeout(() => this.save(), delay);
   }
 
-  /** Saves take turns. Resolves when this one has ended, well or not. */
+  /** Saves run one at a time. Resolves when this one has ended, well or not. */
   save() {
     clearTimeout(this.timer);
     this.saving = this.saving.then(async () => {
@@ -210,22 +281,29 @@ class ReportDocument {
 
   async send() {
     if (!this.dirty || this.conflict) return;
-    const edit = (this.sent ??= { ...this.edit, key: randomId(), given_up: this.givenUp });
-    this.announce();
+    this.sent ??= { ...this.edit, key: randomId(), given_up: this.givenUp };
+    const edit = this.sent;
+    this.notify();
     try {
-      await post(`/studies/${this.uid}/save`, edit).then(
+      /** @type {Promise<{ revision: number }>} */
+      const reply = post(`/studies/${this.uid}/save`, edit);
+      await reply.then(
         ({ revision }) => this.saved(revision, edit),
-        (error) => (error.status === 409 ? this.findConflict() : Promise.reject(error)),
+        (error) => (hasStatus(error, 409) ? this.findConflict() : Promise.reject(error)),
       );
     } catch (error) {
-      this.problem = error.message;
-      if (error.status === 404) events.dispatchEvent(new CustomEvent("gone", { detail: this.uid }));
-      if (error.isUnanswered || error.status === 429) this.saveAfter(RETRY_MS);
+      this.problem = messageOf(error);
+      if (hasStatus(error, 404)) events.dispatchEvent(new CustomEvent("gone", { detail: this.uid }));
+      if (isUnanswered(error) || hasStatus(error, 429)) this.saveAfter(RETRY_MS);
       else this.sent = null;
     }
-    this.announce();
+    this.notify();
   }
 
+  /**
+   * @param {number} revision
+   * @param {Pick<Edit, "sections" | "draft_id">} edit
+   */
   saved(revision, { sections, draft_id }) {
     if (this.signed) return;
     Object.assign(this, { base: revision, problem: "", sent: null, sentSignature: null, givenUp: null });
@@ -235,21 +313,26 @@ class ReportDocument {
   }
 
   async findConflict() {
+    /** @type {Study} */
     const theirs = await get(`/studies/${this.uid}`);
-    if (theirs.status === "signed") this.take(theirs);
+    if (theirs.status === "signed") this.update(theirs);
     else if (sameText(theirs.sections, this.sections) && !this.givenUp) {
       this.saved(theirs.revision, { ...theirs, draft_id: theirs.draft?.id ?? null });
     } else Object.assign(this, { conflict: theirs, problem: "", sent: null, dirty: true });
   }
 
-  /** Either text stays in the history. If theirs is signed, the reader's can only be an addendum. */
+  /**
+   * Either text stays in the history. If theirs is signed, the reader's can only be an addendum.
+   * @param {boolean} keepMine
+   */
   async resolveConflict(keepMine) {
     const theirs = this.conflict;
+    if (!theirs) return; // it went while the reader was comparing the two
     Object.assign(this, { conflict: null, base: theirs.revision, undoable: [] });
     if (theirs.status === "signed") {
       if (keepMine) this.addendum = addedText(this.sections, theirs.sections);
       this.dirty = false;
-      return this.take(theirs);
+      return this.update(theirs);
     }
     if (!keepMine) {
       Object.assign(this, { givenUp: this.givenUp ?? { ...this.sections }, draft: theirs.draft });
@@ -258,50 +341,64 @@ class ReportDocument {
     await this.save();
   }
 
-  /** Signs `sections`, in its turn among the saves. Resolves to true if they are all that is here. */
+  /**
+   * Signs `sections`, in its turn among the saves. Resolves to true if they are all that is here.
+   * @param {Sections} sections
+   * @param {Answers} answers
+   */
   sign(sections, answers) {
     const signing = this.saving.then(async () => {
-      const isRepeat = this.sentSignature && sameText(this.sentSignature.sections, sections);
-      if (!isRepeat) this.sentSignature = { ...this.edit, sections, key: randomId() };
+      if (!this.sentSignature || !sameText(this.sentSignature.sections, sections)) {
+        this.sentSignature = { ...this.edit, sections, key: randomId() };
+      }
       const edit = this.sentSignature;
       try {
         await post(`/studies/${this.uid}/sign`, { edit, ...answers });
       } catch (error) {
-        if (!(await this.wasSignedAllTheSame(error, edit))) return false;
+        if (!(await this.wasSignedDespite(error, edit))) return false;
       }
       if (this.signed) return !this.addendum;
-      if (this.dirty) this.take(await get(`/studies/${this.uid}`));
-      else this.set({ sealed: true, isCritical: false });
+      if (this.dirty) this.update(await get(`/studies/${this.uid}`));
+      else this.set({ isSignedHere: true, isCritical: false });
       return !this.addendum;
     });
-    this.saving = signing.catch(() => {}).then(() => this.announce());
+    this.saving = signing.catch(() => {}).then(() => this.notify());
     return signing;
   }
 
-  async wasSignedAllTheSame(error, { key }) {
-    if (!error.isUnanswered) {
+  /**
+   * @param {unknown} error
+   * @param {SentEdit} edit
+   */
+  async wasSignedDespite(error, { key }) {
+    if (!(error instanceof ApiError && error.isUnanswered)) {
       this.sentSignature = null;
-      if (error.status !== 409) throw error;
+      if (!hasStatus(error, 409)) throw error;
       await this.findConflict();
       return false;
     }
-    const study = await get(`/studies/${this.uid}`).catch(() => null);
+    const study = await /** @type {Promise<Study>} */ (get(`/studies/${this.uid}`)).catch(() => null);
     if (study?.revisions.some(({ request_key }) => request_key === key)) return true;
     throw new ApiError(`${error.message} Sign again: the report will not be signed twice.`, error.status);
   }
 
+  /**
+   * @param {string} text
+   * @param {Answers} answers
+   */
   async signAddendum(text, answers) {
     if (this.sentAddendum?.text !== text) this.set({ sentAddendum: { base: this.base, text, key: randomId() } });
     try {
       await post(`/studies/${this.uid}/addendum`, { ...this.sentAddendum, ...answers });
     } catch (error) {
-      if (!error.isUnanswered) this.set({ sentAddendum: null });
+      if (!isUnanswered(error)) this.set({ sentAddendum: null });
       throw error;
     }
-    if (this.sentAddendum) this.addendumSigned();
+    this.addendumSigned();
   }
 
   addendumSigned() {
+    if (!this.sentAddendum) return;
     const addendum = this.addendum.replace(this.sentAddendum.text, "").trimStart();
     this.set({ addendum, sentAddendum: null, isCritical: false });
   }
@@ -310,41 +407,53 @@ class ReportDocument {
     return this.rewriting ? this.wanted : (this.draft?.changes ?? []);
   }
 
-  /** Has the draft rewritten to follow the reader's calls, and carries that into the text. */
+  /**
+   * Has the draft rewritten to follow the reader's calls, and carries that into the text.
+   * @param {Change[]} changes
+   * @param {string} finding
+   */
   async rewrite(changes, finding) {
     this.wanted = changes;
     this.touched.add(finding);
     this.rewriting++;
-    this.announce();
+    this.notify();
     try {
-      await this.inTurn(async () => {
+      await this.enqueue(async () => {
         if (this.wanted !== changes) return;
+        /** @type {Draft} */
         const draft = await post(`/studies/${this.uid}/rewrite`, changes);
         if (this.wanted === changes) await this.revise("follow", { draft_id: draft.id, changed: [...this.touched] }, draft);
       });
     } finally {
       if (!--this.rewriting) this.touched.clear();
-      this.announce();
+      this.notify();
     }
   }
 
+  /** @param {string[]} only */
   closeOpenItems(only) {
-    return this.inTurn(() => this.revise("close", { only }));
+    return this.enqueue(() => this.revise("close", { only }));
   }
 
   applyNormalTemplate() {
-    return this.inTurn(() => this.revise("normal"));
+    return this.enqueue(() => this.revise("normal"));
   }
 
-  inTurn(work) {
-    const done = this.editing.then(() => this.isReadOnly || work());
+  /** @param {() => Promise<void>} work */
+  enqueue(work) {
+    const done = this.editing.then(() => (this.isReadOnly ? undefined : work()));
     this.editing = done.catch(() => {});
     return done;
   }
 
-  /** The server works out the new text. If the reader types meanwhile, it is asked again. */
+  /**
+   * The server works out the new text. If the reader types meanwhile, it is asked again.
+   * @param {"follow" | "close" | "normal"} action
+   */
   async revise(action, more = {}, draft = this.draft) {
-    let before, after;
+    let before;
+    /** @type {Sections} */
+    let after;
     do {
       const { edit } = this;
       before = edit.sections;

@@ -1,11 +1,14 @@
 // The draft beside the report, with a live word diff and each word's attention.
 
 import { setup } from "./api.js";
-import { $, $$, fill, h } from "./dom.js";
+import { $, $$, $as, fill, h, required } from "./dom.js";
 import { showChosenMap } from "./findings.js";
 import { DRAFTED_SECTIONS, SECTIONS } from "./format.js";
 import { commonWords } from "./text.js";
 import { overlay } from "./viewing.js";
+
+/** @import { ReportDocument } from "./document.js" */
+/** @import { DraftedSection, Section } from "./types.js" */
 
 const SOURCES = {
   sat: "as SAT wrote it",
@@ -13,12 +16,18 @@ const SOURCES = {
   fixed: "computed afterwards (fixed wording)",
 };
 
-let current = null;
+/** @type {ReportDocument} */
+let current;
+/** @type {number | undefined} */
 let drawnDraft;
 
-export const fieldOf = (name) => $(`[data-section="${name}"]`);
+/** @param {Section} name */
+export const fieldOf = (name) => $as(`[data-section="${name}"]`, HTMLTextAreaElement);
+
+/** @param {DraftedSection} name */
 const paneOf = (name) => $(`[data-draft="${name}"]`);
 
+/** @param {ReportDocument} report */
 export function showText(report) {
   const isAnother = report !== current;
   current = report;
@@ -34,22 +43,31 @@ export function showText(report) {
   DRAFTED_SECTIONS.forEach(drawDifferences);
 }
 
-/** The copy has no focus either, so dictation cannot run on into the next patient's report. */
+/**
+ * The copy has no focus either, so dictation cannot run on into the next patient's report.
+ * @param {HTMLTextAreaElement} field
+ */
 export function freshCopy(field) {
-  const copy = Object.assign(field.cloneNode(), { value: "" });
+  const copy = /** @type {HTMLTextAreaElement} */ (field.cloneNode());
+  copy.value = "";
   field.replaceWith(copy);
   return copy;
 }
 
+/** @param {Section} name */
 function renew(name) {
   const [report, field] = [current, freshCopy(fieldOf(name))];
   field.oninput = (event) => {
-    expandMacro(event);
+    expandMacro(field, event);
     report.change({ [name]: field.value });
   };
 }
 
-/** Keeps the caret with the text around it, since the reader may be typing. */
+/**
+ * Keeps the caret with the text around it, since the reader may be typing.
+ * @param {HTMLTextAreaElement} field
+ * @param {string} text
+ */
 function replaceText(field, text) {
   const { value, selectionEnd } = field;
   const before = value.slice(Math.max(selectionEnd - 12, 0), selectionEnd);
@@ -59,21 +77,31 @@ function replaceText(field, text) {
   field.setSelectionRange(caret, caret);
 }
 
-/** `.name` followed by a space or Enter becomes the macro's text. */
-export function expandMacro({ target: field, inputType }) {
+/**
+ * `.name` followed by a space or Enter becomes the macro's text.
+ * @param {HTMLTextAreaElement} field
+ * @param {Event} event
+ */
+export function expandMacro(field, event) {
   const end = field.selectionEnd;
   const typed = field.value.slice(0, end).match(/(?<!\S)\.([\p{L}\d_-]+)(\s)$/u);
-  const name = typed?.[1].toLowerCase();
-  if (!inputType?.startsWith("insert") || !Object.hasOwn(setup.macros, name)) return;
-  field.setRangeText(setup.macros[name] + typed[2], typed.index, end, "end");
+  const isInsertion = event instanceof InputEvent && event.inputType.startsWith("insert");
+  if (!typed || !isInsertion) return;
+  const name = typed[1].toLowerCase();
+  if (!Object.hasOwn(setup.macros, name)) return;
+  field.setRangeText(setup.macros[name] + typed[2], end - typed[0].length, end, "end");
 }
 
-/** The text with every `.name` in it expanded, such as one that was typed last, with no space. */
+/**
+ * The text with every `.name` in it expanded, such as one that was typed last, with no space.
+ * @param {string} text
+ */
 export const withMacros = (text) =>
   text.replace(/(?<!\S)\.([\p{L}\d_-]+)/gu, (typed, name) =>
     Object.hasOwn(setup.macros, name.toLowerCase()) ? setup.macros[name.toLowerCase()] : typed,
   );
 
+/** @param {DraftedSection} name */
 function drawDraft(name) {
   const { draft } = current;
   if (!draft) return fill(paneOf(name), h("span", { class: "none" }, "No draft"));
@@ -94,6 +122,7 @@ function drawDraft(name) {
   fill(paneOf(name), spans);
 }
 
+/** @param {DraftedSection} name */
 function drawDifferences(name) {
   const spans = [...paneOf(name).querySelectorAll(".word")];
   const field = fieldOf(name);
@@ -102,28 +131,33 @@ function drawDifferences(name) {
     spans.map((span) => span.textContent),
     parts.filter((_, index) => index % 2),
   );
-  spans.forEach((span, index) => span.classList.toggle("removed", !kept.before.has(index)));
+  for (const [index, span] of spans.entries()) span.classList.toggle("removed", !kept.before.has(index));
+  /** @param {number} index */
   const isAdded = (index) => current.draft && index % 2 && !kept.after.has((index - 1) / 2);
-  const doubted = doubtedRanges(field.value);
+  const flagged = flaggedRanges(field.value);
   let start = 0;
   const marks = parts.map((part, index) => {
-    const isDoubted = doubted.some(([from, to]) => from <= start && start < to);
+    const isFlagged = flagged.some(([from, to]) => from <= start && start < to);
     start += part.length;
     const mark = isAdded(index) ? h("ins", {}, part) : part;
-    return isDoubted ? h("u", {}, mark) : mark;
+    return isFlagged ? h("u", {}, mark) : mark;
   });
-  fill(field.previousElementSibling, marks, "\n");
+  fill(required(field.previousElementSibling), marks, "\n");
 }
 
-/** Where the text has a sentence that disagrees with a call, or with another sentence. */
-function doubtedRanges(text) {
+/**
+ * Where the text has a sentence that disagrees with a call, or with another sentence.
+ * @param {string} text
+ */
+function flaggedRanges(text) {
   const sentences = current.signed ? [] : current.review.checks.flatMap((check) => check.sentences);
   return sentences.filter((one) => text.includes(one)).map((one) => [text.indexOf(one), text.indexOf(one) + one.length]);
 }
 
+/** @param {number} step */
 export function stepWord(step) {
   const words = $$(".word");
-  const at = words.indexOf(document.activeElement);
+  const at = words.indexOf(/** @type {HTMLElement} */ (document.activeElement));
   words.at(at < 0 ? 0 : (at + step) % words.length)?.focus();
 }
 

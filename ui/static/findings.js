@@ -1,10 +1,14 @@
 // The findings panel: the model's calls, their heat maps, and the reader's changes to them.
 
 import { labelOf, setup } from "./api.js";
-import { $, fill, h } from "./dom.js";
+import { $, fill, h, required } from "./dom.js";
 import { capitalised, percent } from "./format.js";
 import { overlay } from "./viewing.js";
 
+/** @import { ReportDocument } from "./document.js" */
+/** @import { Call, Concept, Side } from "./types.js" */
+
+/** @type {Record<string, string>} */
 const SHORT_LABELS = {
   nodule_or_mass: "nodule or mass",
   opacity: "opacity",
@@ -18,32 +22,49 @@ const SHORT_LABELS = {
   line_position: "device position",
 };
 const LEVELS = ["stated", "suggested", "open", "ruled out"];
+/** @type {Side[]} */
+export const SIDES = ["right", "left", "bilateral"];
 
 export const choices = new EventTarget();
 
-let current = null;
+/** @type {ReportDocument} */
+let current;
+/** @type {string[]} */
 let order = [];
+/** @type {string | null} */
 let chosen = null;
 let drawn = "";
 
+const shownDraft = () => required(current.draft, "The draft");
 export const chosenFinding = () => chosen;
-export const conceptOf = (name) => current.draft.concepts.find((concept) => concept.name === name);
+
+/** @param {string} name */
+export const conceptOf = (name) => required(shownDraft().concepts.find((concept) => concept.name === name), name);
+
+/** @param {string} name */
 const changeOf = (name) => current.changes.find((change) => change.finding === name);
+
+/** @param {string} name */
 const stateOf = (name) => changeOf(name) ?? conceptOf(name);
+
+/** @param {string} name */
 export const shortLabel = (name) => capitalised(SHORT_LABELS[name] ?? labelOf(name));
 
+/** @param {string} name */
 function levelOf(name) {
   const { call } = conceptOf(name);
-  const unlikely = current.draft.unchecked.includes(name) ? 2 : 3;
-  return LEVELS[{ present: 0, uncertain: 1 }[call] ?? unlikely];
+  const unlikely = shownDraft().unchecked.includes(name) ? 2 : 3;
+  return LEVELS[{ present: 0, uncertain: 1, absent: unlikely }[call]];
 }
 
+/** @param {ReportDocument} report */
 export function showFindings(report) {
   if (report !== current) [order, chosen, drawn] = [[], null, ""];
   current = report;
   $("#findings-panel").hidden = $("#limits").hidden = !report.draft;
   // Sorted once, so that a row does not move from under the reader who changes it.
   if (report.draft && !order.length) {
+    /** @param {string} name */
     const place = (name) => LEVELS.indexOf(levelOf(name)) - conceptOf(name).probability;
     order = setup.scored.toSorted((a, b) => place(a) - place(b));
   }
@@ -54,14 +75,16 @@ export function showFindings(report) {
   showChosenMap();
 }
 
+/** @param {string | null} name */
 export function showMap(name) {
-  const concept = name && conceptOf(name);
-  const caption = concept && `Grad-CAM: ${labelOf(name)}, ${percent(concept.probability)}`;
+  const concept = name ? conceptOf(name) : null;
+  const caption = concept ? `Grad-CAM: ${labelOf(concept.name)}, ${percent(concept.probability)}` : "";
   overlay(current.draft, concept?.map, caption);
 }
 
 export const showChosenMap = () => showMap(chosen);
 
+/** @param {string} name */
 function row(name) {
   const { call, side } = stateOf(name);
   const button = h(
@@ -82,18 +105,20 @@ function row(name) {
 
 function actions() {
   if (!chosen || current.signed) {
-    const score = h("span", {}, `Any finding: ${percent(current.draft.abnormal)}`);
+    const score = h("span", {}, `Any finding: ${percent(shownDraft().abnormal)}`);
     const hint = `Choose a finding to see its heat map${current.signed ? "" : " or change it"}`;
-    return [h("span", { class: "gap" }, hint), score];
+    return [h("span", { class: "grow" }, hint), score];
   }
   const { call, side } = stateOf(chosen);
+  /** @param {string} label @param {string} title @param {EventListener} onclick */
   const action = (label, title, onclick) => h("button", { title, onclick }, label);
+  /** @param {Side} name */
   const sideButton = (name) =>
     h("button", { "aria-pressed": name === side, onclick: () => setSide(name) }, capitalised(name));
   return [
-    h("b", { class: "gap" }, shortLabel(chosen)),
+    h("b", { class: "grow" }, shortLabel(chosen)),
     setup.sided.includes(chosen) &&
-      h("div", { class: "segments" }, ["right", "left", "bilateral"].map(sideButton)),
+      h("div", { class: "segments" }, SIDES.map(sideButton)),
     action(call === "absent" ? "Add" : "Accept", "A", () => accept()),
     action("Reject", "X", () => reject()),
     changeOf(chosen) && action("Undo", "Back to the model's call (U)", undo),
@@ -104,9 +129,10 @@ function draw() {
   const hadFocus = $("#findings-panel").contains(document.activeElement);
   fill($("#finding-list"), order.map(row));
   fill($("#finding-actions"), actions());
-  const others = current.draft.concepts.filter(
+  const others = shownDraft().concepts.filter(
     ({ name, call, map }) => map && call !== "absent" && !setup.scored.includes(name),
   );
+  /** @param {Concept} concept @param {number} index */
   const other = ({ name, probability }, index) => {
     const show = () => showMap(name);
     const attributes = { tabindex: 0, onpointerenter: show, onfocus: show, onpointerleave: showChosenMap, onblur: showChosenMap };
@@ -116,20 +142,27 @@ function draw() {
   if (hadFocus) $(`[data-finding="${chosen ?? order[0]}"]`).focus();
 }
 
+/** @param {string | null} name */
 function choose(name) {
   chosen = name;
   showFindings(current);
   choices.dispatchEvent(new Event("change"));
 }
 
+/** @param {string} name */
 export const toggleChoice = (name) => choose(name === chosen ? null : name);
 
+/** @param {number} step */
 export function stepFinding(step) {
   if (!current.draft) return;
   const cycle = [null, ...order];
-  choose(cycle.at((cycle.indexOf(chosen) + step) % cycle.length));
+  choose(cycle.at((cycle.indexOf(chosen) + step) % cycle.length) ?? null);
 }
 
+/**
+ * @param {string | null} name
+ * @param {(now: Call) => Call | null} makeCall
+ */
 function change(name, makeCall) {
   if (!name || current.isReadOnly) return;
   const others = current.changes.filter(({ finding }) => finding !== name);
@@ -142,7 +175,8 @@ export const accept = (name = chosen) =>
 export const reject = (name = chosen) => change(name, () => ({ call: "absent" }));
 export const undo = () => change(chosen, () => null);
 
+/** @param {Side} side */
 export function setSide(side) {
-  if (!setup.sided.includes(chosen)) return;
+  if (!chosen || !setup.sided.includes(chosen)) return;
   change(chosen, (now) => ({ call: "present", severity: now.severity, side: side === now.side ? null : side }));
 }

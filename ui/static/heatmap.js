@@ -1,5 +1,7 @@
 // Paints a coarse map smoothly, in viridis, which reads the same with any colour vision.
 
+/** @import { PackedMap } from "./types.js" */
+
 const VIRIDIS = [
   [68, 1, 84],
   [59, 82, 139],
@@ -9,7 +11,10 @@ const VIRIDIS = [
 ];
 export const HEAT_SIDE = 112;
 
-/** Four cell indices and their cubic (Catmull-Rom) weights for each output position. */
+/**
+ * Four cell indices and their cubic (Catmull-Rom) weights for each output position.
+ * @param {number} cells
+ */
 function taps(cells) {
   return Array.from({ length: HEAT_SIDE }, (_, position) => {
     const exact = ((position + 0.5) * cells) / HEAT_SIDE - 0.5;
@@ -22,7 +27,11 @@ function taps(cells) {
   });
 }
 
-/** `packed` is a square grid of bytes in base64. */
+/**
+ * `packed` is a square grid of bytes in base64.
+ * @param {HTMLCanvasElement} canvas
+ * @param {PackedMap} packed
+ */
 export function paintHeat(canvas, packed) {
   const grid = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
   const cells = Math.sqrt(grid.length);
@@ -45,5 +54,5 @@ export function paintHeat(canvas, packed) {
       image.data[at++] = 255 * Math.min(1, heat * 1.4); // cold areas leave the film untinted
     }
   }
-  canvas.getContext("2d").putImageData(image, 0, 0);
+  canvas.getContext("2d")?.putImageData(image, 0, 0);
 }

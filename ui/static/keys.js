@@ -1,12 +1,19 @@
-// Keyboard shortcuts. One table drives both the keys and the help sheet.
+// Keyboard shortcuts. One table drives both the keys and the help dialog.
 
-import { $, h, sheet } from "./dom.js";
+import { find, h, showDialog } from "./dom.js";
 
+/**
+ * @typedef {[keys: string[], description: string, action?: (indexOfKey: number) => unknown]} Shortcut
+ * @typedef {Record<string, Shortcut[]>} Shortcuts by the title of their group
+ */
+
+/** @type {Record<string, string>} */
 const ARROWS = { ArrowDown: "↓", ArrowUp: "↑", ArrowLeft: "←", ArrowRight: "→", Escape: "Esc" };
 
 /** An action returns this when the key should do what it usually does. */
 export const LEFT_TO_BROWSER = Symbol();
 
+/** @param {KeyboardEvent} event */
 function chordOf(event) {
   const control = event.ctrlKey || event.metaKey;
   // With Alt, a Mac reports the accented character instead of the key.
@@ -16,17 +23,18 @@ function chordOf(event) {
   return [control && "Ctrl", event.altKey && "Alt", shift && "Shift", name].filter(Boolean).join("+");
 }
 
-/** `groups` maps a title to rows of [keys, description, action(index of the key)]. */
+/** @param {Shortcuts} groups */
 export function bindKeys(groups) {
   const rows = Object.values(groups).flat();
   document.addEventListener("keydown", (event) => {
-    if (!event.key || event.isComposing || $("dialog[open]")) return;
+    if (!event.key || event.isComposing || find("dialog[open]")) return;
+    const target = /** @type {Element} */ (event.target);
     const chord = chordOf(event);
-    const typing = event.target.matches("textarea, select, input:not([type=range])");
-    const sliding = event.target.matches("[type=range]") && event.key.startsWith("Arrow");
+    const typing = target.matches("textarea, select, input:not([type=range])");
+    const sliding = target.matches("[type=range]") && event.key.startsWith("Arrow");
     if (sliding || (typing && !/^(Ctrl\+|Alt\+|Esc)/.test(chord))) return;
     // In the search box, a chord is not meant for the open report.
-    if (typing && !event.target.closest("#reporting") && !/^(Esc|Alt\+[↓↑])$/.test(chord)) return;
+    if (typing && !target.closest("#reporting") && !/^(Esc|Alt\+[↓↑])$/.test(chord)) return;
     const row = rows.find(([keys]) => keys.includes(chord));
     if (!row?.[2]) return;
     // A held key must not sign one study after another, or answer one suggestion after another.
@@ -35,11 +43,14 @@ export function bindKeys(groups) {
   });
 }
 
+/** @param {Shortcuts} groups */
 export function showHelp(groups) {
+  /** @param {Shortcut} shortcut */
   const row = ([keys, description]) =>
     h("tr", {}, h("td", {}, keys.map((key) => h("kbd", {}, key))), h("td", {}, description));
+  /** @param {[string, Shortcut[]]} group */
   const group = ([title, rows]) => h("div", {}, h("h2", {}, title), h("table", {}, rows.map(row)));
-  sheet("Shortcuts", [
+  showDialog("Shortcuts", [
     h("p", { class: "hint" }, "Chords work while you type. For single keys, press Esc first."),
     h("div", { class: "columns help" }, Object.entries(groups).map(group)),
   ]);

@@ -1,32 +1,42 @@
-// Wires the room together and decides which study is on screen.
+// Connects the page's parts and decides which study is on screen.
 
 import { erase, isLeaving, showAuditOf } from "./access.js";
 import { showAlerts } from "./alerts.js";
-import { ApiError, get, levelsOf } from "./api.js";
+import { ApiError, get, hasStatus, levelsOf } from "./api.js";
 import * as connections from "./connections.js";
 import { discard, events, forgetAllBut, openDocument, holdsUnsavedText, resumeSaving } from "./document.js";
-import { $, closeSheets, fill, isDemo, room, toast } from "./dom.js";
+import { $, closeDialogs, fill, focusIsIn, isDemo, root, toast } from "./dom.js";
 import { fieldOf, showText, stepWord } from "./editor.js";
 import * as findings from "./findings.js";
+import { messageOf } from "./format.js";
+import { showHistory } from "./history.js";
 import { showInsights } from "./insights.js";
 import { LEFT_TO_BROWSER, bindKeys, showHelp } from "./keys.js";
+import { showMacros } from "./macros.js";
 import * as openItems from "./openitems.js";
-import { showHistory, showMacros } from "./sheets.js";
 import { showSigning, signAddendum, signReport } from "./signing.js";
 import { acceptUploads, showProgress } from "./uploads.js";
 import * as viewing from "./viewing.js";
 import { Worklist } from "./worklist.js";
 
+/** @import { ReportDocument } from "./document.js" */
+/** @import { Shortcuts } from "./keys.js" */
+/** @import { Section, Study, WorklistReply } from "./types.js" */
+
 const POLL_MS = { awaited: 80, drafting: 250, idle: 3000 };
 // A press this soon after the last, with nothing done between, was meant for the study before.
 const SECOND_PRESS_MS = 1200;
 
+/** @type {ReportDocument | null} */
 let current = null;
+/** @type {Study | null} */
 let viewed = null;
+/** @type {string | null | undefined} */
 let wanted = null;
 let signing = false;
-let movedOn = null; // the study that a signature opened, and when the reader last pressed Sign
-let pollTimer;
+/** @type {{ report: ReportDocument | null, at: number } | null} */
+let afterSigning = null; // the study that a signature opened, and when the reader last pressed Sign
+let pollTimer = 0;
 let prefetched = "";
 
 const worklist = new Worklist({ onOpen: open, onUpdate });
@@ -34,14 +44,18 @@ const worklist = new Worklist({ onOpen: open, onUpdate });
 /** Film, text and overlay change in one step, so that no two studies ever share the screen. */
 function draw() {
   const isEmpty = !Object.keys(worklist.listing.counts).length;
-  room.dataset.state = current ? "reading" : isEmpty ? "empty" : "idle";
-  room.dataset.study = current?.uid ?? "";
-  if (viewed !== (current?.study ?? null)) viewing.showStudy((viewed = current?.study ?? null));
+  root.dataset.state = current ? "reading" : isEmpty ? "empty" : "idle";
+  root.dataset.study = current?.uid ?? "";
+  if (viewed !== (current?.study ?? null)) {
+    viewed = current?.study ?? null;
+    viewing.showStudy(viewed);
+  }
   if (!current) return;
   for (const show of [findings.showFindings, openItems.showOpenItems, showText, showSigning, showAlerts]) show(current);
   connections.showDelivery(current);
 }
 
+/** @param {string | null | undefined} uid */
 async function open(uid) {
   wanted = uid;
   current?.save();
@@ -52,7 +66,7 @@ async function open(uid) {
   showWorklist(false);
   forgetAllBut(current);
   history.replaceState(null, "", uid ? `#${uid}` : location.pathname);
-  worklist.mark(uid);
+  worklist.mark(uid ?? null);
   draw();
   prefetch();
 }
@@ -61,18 +75,23 @@ async function open(uid) {
 async function openLink() {
   const uid = location.hash.slice(1).toLowerCase();
   if (uid === (current?.uid ?? "")) return;
-  closeSheets();
-  const fault = /^[0-9a-f]{32}$/.test(uid) ? await open(uid).catch((error) => error) : { status: 404 };
+  closeDialogs();
+  const isId = /^[0-9a-f]{32}$/.test(uid);
+  /** @type {unknown} */
+  const fault = isId ? await open(uid).catch((error) => error) : new ApiError("This is no study's id.", 404);
   if (!fault) return;
   await open(null);
   const gone = "The study in this link is not here. It may have been erased.";
-  if (uid) fill($("#missing"), fault.status === 404 ? gone : `The study in this link cannot be opened. ${fault.message}`);
+  if (uid) fill($("#missing"), hasStatus(fault, 404) ? gone : `The study in this link cannot be opened. ${messageOf(fault)}`);
 }
 
-/** On a narrow screen the worklist slides over the study. */
+/**
+ * On a narrow screen the worklist slides over the study.
+ * @param {boolean} shown
+ */
 function showWorklist(shown) {
-  room.classList.toggle("listing", shown);
-  $("#show-worklist").setAttribute("aria-expanded", shown);
+  root.classList.toggle("listing", shown);
+  $("#show-worklist").setAttribute("aria-expanded", String(shown));
 }
 
 function prefetch() {
@@ -81,22 +100,24 @@ function prefetch() {
   prefetched = String(uids);
   for (const uid of uids) {
     get(`/studies/${uid}?ahead=true`)
-      .then((study) => levelsOf(study.films[0]))
+      .then((/** @type {Study} */ study) => levelsOf(study.films[0]))
       .catch(() => {}); // opening the study will say what is wrong
   }
 }
 
 const isDrafting = () => current?.study.films.some((film) => film.state === "queued");
 
+/** @param {WorklistReply} reply */
 function onUpdate({ counts, connections: summary }) {
   connections.showConnectionSummary(summary);
   showProgress(counts.queued ?? 0);
   draw();
   prefetch();
-  if (isDrafting() && counts.queued <= 2) pollAfter(POLL_MS.awaited);
+  if (isDrafting() && counts.queued && counts.queued <= 2) pollAfter(POLL_MS.awaited);
   else pollAfter(counts.queued || isDrafting() ? POLL_MS.drafting : POLL_MS.idle);
 }
 
+/** @param {number} delay */
 function pollAfter(delay) {
   clearTimeout(pollTimer);
   pollTimer = setTimeout(poll, delay);
@@ -105,46 +126,47 @@ function pollAfter(delay) {
 async function poll() {
   const report = current;
   try {
-    await report?.lookForNews().catch((error) => (error.status === 404 ? drop(report.uid) : Promise.reject(error)));
-    await Promise.all([worklist.refresh(), viewing.dropErased()]);
+    await report?.refresh().catch((error) => (hasStatus(error, 404) ? drop(report.uid) : Promise.reject(error)));
+    await Promise.all([worklist.refresh(), viewing.closeErased()]);
   } catch {
     pollAfter(POLL_MS.idle); // the save state tells the reader if their text is at risk
   }
 }
 
+/** @param {string} uid */
 async function drop(uid, message = isDemo ? "This worklist has expired." : "This study has been erased.") {
   discard(uid);
   toast(message);
   if (current?.uid === uid) {
-    closeSheets();
+    closeDialogs();
     await open(null);
   }
   await worklist.refresh();
 }
 
-async function openHistory() {
-  const report = current;
+/** @param {ReportDocument} report */
+async function openHistory(report) {
   const choice = await showHistory(report);
   if (choice === "audit") await showAuditOf(report);
   if (choice === "erase" && (await erase(report))) await drop(report.uid, "Erased.");
 }
 
-async function sign() {
+/** @param {ReportDocument} report */
+async function sign(report) {
   if (signing) return;
-  if (movedOn?.report === current && performance.now() - movedOn.at < SECOND_PRESS_MS) {
-    movedOn.at = performance.now();
-    return toast(`Not signed. This is the next study: ${current.study.name}.`);
+  if (afterSigning?.report === report && performance.now() - afterSigning.at < SECOND_PRESS_MS) {
+    afterSigning.at = performance.now();
+    return toast(`Not signed. This is the next study: ${report.study.name}.`);
   }
   signing = true;
-  const report = current;
   try {
     if (report.signed) {
       await signAddendum(report).finally(() => openDocument(report.uid));
     } else if (await signReport(report)) {
       toast(`Signed: ${report.study.name}`);
       if (!worklist.next) await worklist.refresh();
-      await open(current === report ? worklist.next : current.uid);
-      movedOn = { report: current, at: performance.now() };
+      await open(current === report ? worklist.next : current?.uid);
+      afterSigning = { report: current, at: performance.now() };
       worklist.refresh();
     }
   } finally {
@@ -152,44 +174,75 @@ async function sign() {
   }
 }
 
+/** @param {ReportDocument} report */
 async function copyText(report) {
   await navigator.clipboard.writeText(await (await connections.exported(report, "text")).text());
   toast("Copied.");
 }
 
-/** What leaves the page is what is on screen. */
-const exporting = (action) => async () => {
-  const report = current;
-  await report.requireSameOnServer();
-  await action(report);
-};
-const reading = (action) => (index) => current && action(index);
+/**
+ * An action on the open report, which does nothing while there is none.
+ * @param {(report: ReportDocument) => unknown} action
+ */
+const withReport = (action) => () => current && action(current);
+
+/**
+ * What leaves the page is what is on screen.
+ * @param {(report: ReportDocument) => Promise<void>} action
+ */
+const exporting = (action) =>
+  withReport(async (report) => {
+    await report.requireSameOnServer();
+    await action(report);
+  });
+
+/** @param {(index: number) => unknown} action */
+const reading = (action) => (/** @type {number} */ index) => current && action(index);
+
+/** @param {number} index */
 const step = (index) => (index % 2 ? -1 : 1);
-const focusField = (name) => (current.signed ? $("#addendum") : fieldOf(name)).focus();
-const isInReport = () => !document.activeElement.matches("#context textarea, #addendum");
+
+/** @param {Section} name */
+const focusField = (name) => (current?.signed ? $("#addendum") : fieldOf(name)).focus();
+const isInReport = () => !focusIsIn("#context textarea, #addendum");
+
+/** @param {boolean} yes */
 const answerSuggestion = (yes) => (yes ? openItems.writeSuggestion() : openItems.dismissSuggestion());
+
+/** @param {boolean} yes */
 const answerChosen = (yes) => {
   if (!findings.chosenFinding()) return answerSuggestion(yes);
   return yes ? findings.accept() : findings.reject();
 };
-const TOOLS = ["window", "pan", "ruler", "ratio"];
+const applyNormalTemplate = withReport((report) => report.applyNormalTemplate());
 
+function focusSearch() {
+  showWorklist(true);
+  $("#search").focus();
+}
+
+function leaveText() {
+  showWorklist(false);
+  if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+}
+
+/** @type {Shortcuts} */
 const shortcuts = {
   Worklist: [
     [["J", "K", "Alt+↓", "Alt+↑"], "Next, previous study", (index) => worklist.step(step(index))],
-    [["/"], "Search", () => (showWorklist(true), $("#search").focus())],
+    [["/"], "Search", focusSearch],
     [["?"], "This sheet", () => showHelp(shortcuts)],
   ],
   Report: [
-    [["Ctrl+Enter"], "Sign and next", reading(sign)],
+    [["Ctrl+Enter"], "Sign and next", withReport(sign)],
     [["F", "E"], "Edit Findings, Impression", reading((i) => focusField(i ? "impression" : "findings"))],
-    [["Esc"], "Leave the text", () => (showWorklist(false), document.activeElement.blur())],
+    [["Esc"], "Leave the text", leaveText],
     [["Alt+A", "Alt+X"], "Write in, dismiss the suggestion", reading((i) => answerSuggestion(!i))],
     [["Alt+O"], "Close all open items as normal", reading(openItems.closeAll)],
     [["N"], "Close the chosen open item, or all", reading(openItems.closeChosenOrAll)],
-    [["Alt+N"], "Normal template", reading(() => current.applyNormalTemplate())],
+    [["Alt+N"], "Normal template", applyNormalTemplate],
     [["Ctrl+Z"], "Undo typing, or a rewrite", () => (isInReport() && current?.undo()) || LEFT_TO_BROWSER],
-    [["Alt+C"], "Copy as text", reading(exporting(copyText))],
+    [["Alt+C"], "Copy as text", exporting(copyText)],
     [[".name"], "Then a space: insert a macro"],
   ],
   Findings: [
@@ -200,12 +253,12 @@ const shortcuts = {
     [
       ["Shift+R", "Shift+L", "Shift+B"],
       "Right, left, bilateral",
-      reading((index) => findings.setSide(["right", "left", "bilateral"][index])),
+      reading((index) => findings.setSide(findings.SIDES[index])),
     ],
     [["→", "←"], "Each word's attention", reading((index) => stepWord(step(index)))],
   ],
   Viewer: [
-    [["W", "H", "M", "C"], "Window, pan, ruler, CTR", (index) => viewing.chooseTool(TOOLS[index])],
+    [["W", "H", "M", "C"], "Window, pan, ruler, CTR", (index) => viewing.chooseTool(viewing.TOOLS[index])],
     [["+", "-", "="], "Zoom (or the wheel)", (index) => viewing.zoomBy(1.25 ** step(index))],
     [["Right drag"], "Pan with any tool"],
     [["I", "R"], "Invert, reset", (index) => (index ? viewing.reset() : viewing.invert())],
@@ -218,24 +271,25 @@ const shortcuts = {
 };
 
 bindKeys(shortcuts);
-$("#sign").onclick = sign;
-$("#normal").onclick = () => current.applyNormalTemplate();
-$("#show-worklist").onclick = () => showWorklist(!room.classList.contains("listing"));
+$("#sign").onclick = withReport(sign);
+$("#normal").onclick = applyNormalTemplate;
+$("#show-worklist").onclick = () => showWorklist(!root.classList.contains("listing"));
 $("#copy").onclick = exporting(copyText);
 $("#pdf").onclick = exporting((report) => connections.download(report, "pdf"));
 $("#export").onclick = exporting(connections.showExports);
 $("#show-connections").onclick = connections.showConnections;
-$("#show-history").onclick = openHistory;
+$("#show-history").onclick = withReport(openHistory);
 $("#show-macros").onclick = showMacros;
 $("#show-insights").onclick = showInsights;
 $("#show-help").onclick = () => showHelp(shortcuts);
 
-events.addEventListener("change", ({ detail: report }) => {
+events.addEventListener("change", (event) => {
+  const report = /** @type {CustomEvent<ReportDocument>} */ (event).detail;
   if (report === current) draw();
-  if (report === movedOn?.report && report.dirty) movedOn = null;
+  if (report === afterSigning?.report && report.dirty) afterSigning = null;
   worklist.draw();
 });
-events.addEventListener("gone", ({ detail: uid }) => drop(uid));
+events.addEventListener("gone", (event) => drop(/** @type {CustomEvent<string>} */ (event).detail));
 events.addEventListener("saved", () => pollAfter(POLL_MS.drafting));
 addEventListener("hashchange", openLink);
 addEventListener("study-changed", () => pollAfter(0));
@@ -249,11 +303,11 @@ addEventListener("beforeunload", (event) => {
 });
 acceptUploads(async (uid, isAlone) => {
   // An upload never takes the screen from a reader who has moved on to typing.
-  if (!wanted || (isAlone && !document.activeElement.matches("textarea"))) await open(uid);
+  if (!wanted || (isAlone && !focusIsIn("textarea"))) await open(uid);
   pollAfter(0);
 });
 
 await resumeSaving();
 await worklist.refresh();
 await (location.hash.length > 1 ? openLink() : open(worklist.next));
-room.dataset.ready = "true";
+root.dataset.ready = "true";

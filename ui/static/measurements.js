@@ -2,9 +2,18 @@
 
 import { fill, svg } from "./dom.js";
 
+/** @import { Film } from "./types.js" */
+
+/**
+ * @typedef {{ x: number, y: number }} Point
+ * @typedef {{ kind: "ruler" | "ratio", from: Point, to: Point }} Line
+ */
+
 export class Measurements {
   element = svg("svg", { class: "measurements" });
+  /** @type {Line[]} */
   lines = [];
+  /** @type {Line | null} */
   drawing = null; // the line under the pointer, which joins `lines` only if it gets a length
 
   get widths() {
@@ -15,12 +24,18 @@ export class Measurements {
     Object.assign(this, { lines: [], drawing: null });
   }
 
+  /**
+   * @param {Line["kind"]} kind
+   * @param {Point} point
+   */
   begin(kind, point) {
     this.drawing = { kind, from: point, to: point };
   }
 
+  /** @param {Point} point */
   extend(point) {
     const line = this.drawing;
+    if (!line) return;
     // The ratio is of transverse widths, so its lines stay level.
     line.to = line.kind === "ruler" ? point : { x: point.x, y: line.from.y };
     if (this.lines.includes(line) || (line.from.x === line.to.x && line.from.y === line.to.y)) return;
@@ -36,6 +51,10 @@ export class Measurements {
     return this.widths.length === 1 ? "Now drag across the other" : "Drag across the heart, then the inner chest";
   }
 
+  /**
+   * @param {Line} line
+   * @param {Film} film
+   */
   label(line, film) {
     const { from, to } = line;
     const [down, across] = film.spacing_mm ?? [film.pixel_aspect ?? 1, 1];
@@ -50,6 +69,10 @@ export class Measurements {
     return `${size} · CTR ${(Math.min(...widths) / Math.max(...widths)).toFixed(2)}`;
   }
 
+  /**
+   * @param {Film} film
+   * @param {(point: Point) => Point} toScreen
+   */
   draw(film, toScreen) {
     const shapes = this.lines.map((line) => {
       const [from, to] = [toScreen(line.from), toScreen(line.to)];

@@ -5,7 +5,11 @@ import { $, fill, h, toast } from "./dom.js";
 import * as findings from "./findings.js";
 import { percent } from "./format.js";
 
-let current = null;
+/** @import { ReportDocument } from "./document.js" */
+/** @import { Child } from "./dom.js" */
+
+/** @type {ReportDocument} */
+let current;
 let drawn = "";
 
 /** Those that the reader has just answered go at once, so that the next key meets the next one. */
@@ -16,19 +20,22 @@ function suggestions() {
 }
 
 const openItems = () => (current.signed || !current.draft ? [] : current.review.open_items);
-const inTurn = () => suggestions().find((name) => name === findings.chosenFinding()) ?? suggestions()[0];
+const nextSuggestion = () => suggestions().find((name) => name === findings.chosenFinding()) ?? suggestions()[0];
 
-export const writeSuggestion = () => findings.accept(inTurn() ?? null);
-export const dismissSuggestion = () => findings.reject(inTurn() ?? null);
+export const writeSuggestion = () => findings.accept(nextSuggestion() ?? null);
+export const dismissSuggestion = () => findings.reject(nextSuggestion() ?? null);
 
-/** These items, or with none named all of them. */
+/**
+ * These items, or with none named all of them.
+ * @param {...string} items
+ */
 async function close(...items) {
   const report = current;
   const before = report.sections.findings;
   await report.closeOpenItems(items);
   const unanswered = suggestions().filter((name) => items.length || !setup.minor.includes(name));
-  const isHeldUp = !items.length || report.sections.findings === before;
-  if (report === current && isHeldUp && unanswered.length) {
+  const isBlocked = !items.length || report.sections.findings === before;
+  if (report === current && isBlocked && unanswered.length) {
     toast(`Still to write in or dismiss: ${unanswered.map(labelOf).join(", ")}.`);
   }
 }
@@ -37,9 +44,13 @@ export const closeAll = () => close();
 
 export function closeChosenOrAll() {
   const chosen = findings.chosenFinding();
-  return openItems().includes(chosen) ? close(chosen) : close();
+  return chosen && openItems().includes(chosen) ? close(chosen) : close();
 }
 
+/**
+ * @param {string} item
+ * @param {...Child} more
+ */
 function name(item, ...more) {
   if (!setup.scored.includes(item)) {
     return h("span", { title: "The model does not look at this, so it has no map" }, findings.shortLabel(item));
@@ -57,9 +68,11 @@ function name(item, ...more) {
   return h("button", attributes, findings.shortLabel(item), more);
 }
 
+/** @param {string} item */
 function suggestion(item) {
   const { side, probability } = findings.conceptOf(item);
-  const answer = (label, key, onclick) => item === inTurn() && h("button", { onclick }, label, h("kbd", {}, key));
+  /** @param {string} label @param {string} key @param {EventListener} onclick */
+  const answer = (label, key, onclick) => item === nextSuggestion() && h("button", { onclick }, label, h("kbd", {}, key));
   return h(
     "li",
     { "data-suggestion": item, class: setup.acute.includes(item) && "acute" },
@@ -69,12 +82,14 @@ function suggestion(item) {
   );
 }
 
+/** @param {string} item */
 function openItem(item) {
   const label = `Close ${labelOf(item)} with my normal sentence`;
   const button = h("button", { title: label, "aria-label": label, onclick: () => close(item) }, "✓");
   return h("li", { "data-open": item }, name(item), button);
 }
 
+/** @param {ReportDocument} report */
 export function showOpenItems(report) {
   current = report;
   const state = JSON.stringify([report.uid, report.draft?.id, suggestions(), openItems(), findings.chosenFinding()]);

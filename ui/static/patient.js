@@ -1,8 +1,11 @@
-// The sheet where a reader says which studies are this patient's, and which is the prior.
+// The dialog where a reader says which studies are this patient's, and which is the prior.
 
 import { get, post } from "./api.js";
-import { fill, h, sheet } from "./dom.js";
-import { dicomDate, identityLine, joined, moment } from "./format.js";
+import { fill, h, showDialog } from "./dom.js";
+import { dicomDate, identityLine, joined, messageOf, moment } from "./format.js";
+
+/** @import { Child } from "./dom.js" */
+/** @import { Identity, IdentityField, Listing, OtherStudy, Study, StudyRow, Verdict } from "./types.js" */
 
 const GROUPS = { doubt: "May be this patient", same: "This patient", different: "Taken to be someone else" };
 const DETAILS = {
@@ -19,7 +22,12 @@ const FOUND_SHOWN = 8;
 
 document.head.append(h("link", { rel: "stylesheet", href: "/room/static/patients.css" }));
 
-/** Asks the server for a change to the study, and has the page fetch it again. */
+/**
+ * Asks the server for a change to the study, and has the page fetch it again.
+ * @param {Study} study
+ * @param {string} action
+ * @param {object} body
+ */
 async function change(study, action, body) {
   try {
     await post(`/studies/${study.study}/${action}`, body);
@@ -28,18 +36,28 @@ async function change(study, action, body) {
   }
 }
 
+/** @param {Study} study */
 const seenOf = (study) => ({ films: study.films.length, corrections: study.corrections.length });
-export const settle = (study) => change(study, "settle", seenOf(study));
 
+/** @param {Study} study */
+export const markAsSeen = (study) => change(study, "settle", seenOf(study));
+
+/** @param {string} text */
 const hint = (text) => h("p", { class: "hint" }, text);
+
+/** @param {...Child} buttons */
 const actions = (...buttons) => h("div", { class: "row choices" }, buttons);
+
+/** @param {Study | OtherStudy} study */
 const heading = (study) => [
   h("b", {}, study.name),
   " ",
   joined(identityLine(study) || "No patient details", study.identity.issuer && `Issuer ${study.identity.issuer}`),
 ];
 
+/** @param {Study} study */
 function correctionsOf({ corrections, identity }) {
+  /** @param {IdentityField} key @param {Identity} header */
   const shown = (key, header) => (key.endsWith("_date") ? dicomDate(header[key]) : header[key]) || "blank";
   return corrections.map(({ at, former, changed }, index) => {
     const next = corrections[index + 1]?.former ?? identity;
@@ -48,43 +66,60 @@ function correctionsOf({ corrections, identity }) {
   });
 }
 
-/** Resolves to the row of a study that the reader wants to see beside this one, if any. */
+/**
+ * Resolves to the row of a study that the reader wants to see beside this one, if any.
+ * @param {Study} opened
+ * @returns {Promise<StudyRow & { verdict?: Verdict } | undefined>}
+ */
 export async function showPatient(opened) {
   let study = opened;
+  /** @type {OtherStudy[]} */
   let others = [];
+  /** @type {StudyRow[]} */
   let found = [];
   const [own, list, results] = [0, 1, 2].map(() => h("div", { class: "contents" }));
   const problem = h("p", { class: "danger", role: "alert" });
   const search = h("input", { type: "search", maxlength: 200, autocomplete: "off", oninput: find });
-  search.onkeydown = (event) => event.key === "Enter" && event.preventDefault(); // or it closes the sheet
+  search.onkeydown = (event) => event.key === "Enter" && event.preventDefault(); // or it closes the dialog
 
   async function load() {
     const path = `/studies/${study.study}`;
-    [study, others] = await Promise.all([get(path), get(`${path}/patient`)]);
+    /** @type {[Promise<Study>, Promise<OtherStudy[]>]} */
+    const replies = [get(path), get(`${path}/patient`)];
+    [study, others] = await Promise.all(replies);
     draw();
   }
 
   async function find() {
     const text = search.value;
-    const rows = text.trim() ? (await post("/worklist", { show: "all", search: text })).studies : [];
+    /** @type {Listing | null} */
+    const listing = text.trim() ? await post("/worklist", { show: "all", search: text }) : null;
     if (text !== search.value) return;
-    found = rows;
+    found = listing?.studies ?? [];
     draw();
   }
 
+  /**
+   * @param {string} label
+   * @param {() => Promise<void>} act
+   */
   function button(label, act) {
     async function onclick() {
       fill(problem);
-      await act().catch((error) => fill(problem, error.message));
+      await act().catch((error) => fill(problem, messageOf(error)));
       await load();
     }
     return h("button", { type: "button", onclick }, label);
   }
 
+  /** @param {StudyRow} other */
   const view = (other) => h("button", { value: other.study }, "View");
+  /** @param {string} label @param {StudyRow} other @param {boolean | null} is_same */
   const link = (label, other, is_same) => button(label, () => change(study, "link", { other: other.study, is_same }));
+  /** @param {string} label @param {string | null} prior */
   const choose = (label, prior) => button(label, () => change(study, "prior", { prior }));
 
+  /** @param {OtherStudy} other */
   function entry(other) {
     const isSame = other.verdict === "same";
     const role = (other.is_prior && "Prior") || (other.is_possible_prior && "Possible prior");
@@ -109,6 +144,7 @@ export async function showPatient(opened) {
     );
   }
 
+  /** @param {StudyRow} other */
   const result = (other) =>
     h(
       "div",
@@ -125,11 +161,12 @@ export async function showPatient(opened) {
         h("h2", {}, "Corrected details"),
         correctionsOf(study),
         actions(
-          study.returned && button("Mark as seen", () => settle(study)),
+          study.returned && button("Mark as seen", () => markAsSeen(study)),
           button("Undo the last correction", () => change(study, "undo-correction", seenOf(study))),
         ),
       ],
     );
+    /** @param {[string, string]} group */
     const group = ([verdict, title]) => {
       const members = others.filter((other) => other.verdict === verdict);
       return members.length > 0 && [h("h2", {}, title), members.map(entry)];
@@ -147,7 +184,7 @@ export async function showPatient(opened) {
 
   await load();
   // The focus starts on Close, so that a stray Enter links nothing.
-  const uid = await sheet(
+  const uid = await showDialog(
     "This patient's studies",
     [own, problem, list, h("label", {}, "Find another study by name, ID or date", search), results],
     [h("button", { autofocus: "" }, "Close")],

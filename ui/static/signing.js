@@ -1,31 +1,40 @@
 // Checks, the signature and addenda.
 
 import { post } from "./api.js";
-import { $, fill, h, setPressed, sheet, toast } from "./dom.js";
+import { $, $as, fill, focusIsIn, h, setPressed, showDialog, toast } from "./dom.js";
 import { expandMacro, freshCopy, withMacros } from "./editor.js";
 import { SECTIONS, moment } from "./format.js";
-import { criticalRecordOf } from "./sheets.js";
+import { criticalRecordOf } from "./history.js";
+
+/** @import { ReportDocument } from "./document.js" */
+/** @import { Answers, Check, Review, Revision, SigningReview } from "./types.js" */
 
 const REVIEW_DELAY_MS = 200;
 
-let current = null;
+/** @type {ReportDocument} */
+let current;
 let reviewed = "";
-let timer;
+let timer = 0;
 
+const addendumField = () => $as("#addendum", HTMLTextAreaElement);
+
+/** @param {Check} check */
 const checkItem = ({ level, message }) => h("li", { "data-level": level }, message);
 
+/** @param {ReportDocument} report */
 export function showSigning(report) {
   const isAnother = report !== current;
   current = report;
   if (isAnother) {
-    freshCopy($("#addendum")).oninput = (event) => {
-      expandMacro(event);
-      report.set({ addendum: event.target.value });
+    const field = freshCopy(addendumField());
+    field.oninput = (event) => {
+      expandMacro(field, event);
+      report.set({ addendum: field.value });
     };
   }
   setPressed($("#flag-critical"), report.isCritical);
   fill($("#checks"), !report.signed && report.review.checks.map(checkItem));
-  if ($("#addendum").value !== report.addendum) $("#addendum").value = report.addendum;
+  if (addendumField().value !== report.addendum) addendumField().value = report.addendum;
   $("#signed").hidden = !report.signed;
   $("#normal").hidden = report.signed;
   $("#export").hidden = !report.signed;
@@ -40,13 +49,14 @@ export function showSigning(report) {
   if (report.signed) return;
   const review = async () => {
     // Signing checks again, so a review that fails here can be let go.
-    const reply = await post(`/studies/${report.uid}/review`, report.edit).catch(() => null);
+    const reply = await /** @type {Promise<Review>} */ (post(`/studies/${report.uid}/review`, report.edit)).catch(() => null);
     if (reply && reviewed === state) report.set({ review: reply });
   };
-  const isTyping = !isAnother && document.activeElement.matches("textarea");
+  const isTyping = !isAnother && focusIsIn("textarea");
   timer = setTimeout(review, isTyping ? REVIEW_DELAY_MS : 0);
 }
 
+/** @param {Revision} revision */
 function signatureOf(revision) {
   const { kind, author, created_at, sections } = revision;
   return h(
@@ -57,12 +67,21 @@ function signatureOf(revision) {
   );
 }
 
-/** As a datetime-local field writes it. */
-const localTime = (date) => new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+/**
+ * As a datetime-local field writes it.
+ * @param {Date} date
+ */
+const localTime = (date) => new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
 
-/** Resolves to the reader's answers on a critical finding if they go ahead, else to null. */
+/**
+ * Resolves to the reader's answers on a critical finding if they go ahead, else to null.
+ * @param {ReportDocument} report
+ * @param {SigningReview} review
+ * @returns {Promise<Answers | null>}
+ */
 async function confirm(report, { checks, critical }) {
   const isCritical = critical.length > 0 || report.isCritical;
+  /** @param {Check} check */
   const seen = (check) => report.review.checks.some(({ message }) => message === check.message);
   if (!isCritical && checks.every((check) => check.level === "note" && seen(check))) return {};
 
@@ -72,10 +91,10 @@ async function confirm(report, { checks, critical }) {
     how: h("select", {}, ["Telephone", "In person", "Secure message"].map((x) => h("option", {}, x))),
   };
   fields.when.oninput = () =>
-    fields.when.setCustomValidity(new Date(fields.when.value) > Date.now() ? "This time is in the future." : "");
+    fields.when.setCustomValidity(new Date(fields.when.value) > new Date() ? "This time is in the future." : "");
   const blocked = checks.some((check) => check.level === "block");
   const asks = isCritical && !blocked;
-  const answer = await sheet(
+  const answer = await showDialog(
     blocked ? "This report cannot be signed yet" : `Before you sign for ${report.study.name}`,
     [
       h("ul", { class: "checks" }, checks.map(checkItem)),
@@ -100,7 +119,10 @@ async function confirm(report, { checks, critical }) {
 
 const MACRO_EXPANDED = "Not signed. A macro has just been expanded. Read it, then sign.";
 
-/** Resolves to true once the report is signed, with nothing left over for the reader to do. */
+/**
+ * Resolves to true once the report is signed, with nothing left over for the reader to do.
+ * @param {ReportDocument} report
+ */
 export async function signReport(report) {
   const isRewriting = report.rewriting;
   if (!isRewriting) await report.editing; // the reader's own normal sentences
@@ -119,6 +141,7 @@ export async function signReport(report) {
     (!$("#main-viewer").dataset.film && "The film is not on screen.");
   if (obstacle) return toast(`Not signed. ${obstacle}`);
 
+  /** @type {SigningReview} */
   const review = await post(`/studies/${report.uid}/review`, { ...report.edit, sections });
   const answers = report === current && !report.signed && (await confirm(report, review));
   if (!answers) return false;
@@ -128,12 +151,14 @@ export async function signReport(report) {
   return isWhole;
 }
 
+/** @param {ReportDocument} report */
 export async function signAddendum(report) {
   const text = report.addendum;
   if (withMacros(text) !== text) {
     report.set({ addendum: withMacros(text) });
     return toast(MACRO_EXPANDED);
   }
+  /** @type {SigningReview} */
   const review = await post("/addendum/review", { base: report.base, text });
   const answers = report === current && (await confirm(report, review));
   // Meanwhile the page may have learned that an earlier press did sign it.

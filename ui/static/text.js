@@ -1,6 +1,10 @@
 // Comparing report text.
 
-/** Which words of each list belong to a longest common subsequence. */
+/**
+ * Which words of each list belong to a longest common subsequence.
+ * @param {string[]} before
+ * @param {string[]} after
+ */
 export function commonWords(before, after) {
   const width = after.length + 1;
   const lengths = new Uint16Array((before.length + 1) * width);
@@ -12,6 +16,7 @@ export function commonWords(before, after) {
           : Math.max(lengths[(i + 1) * width + j], lengths[i * width + j + 1]);
     }
   }
+  /** @type {Record<"before" | "after", Set<number>>} */
   const kept = { before: new Set(), after: new Set() };
   for (let i = 0, j = 0; i < before.length && j < after.length; ) {
     if (before[i] === after[j]) {

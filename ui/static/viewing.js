@@ -1,23 +1,42 @@
 // The middle of the screen: the film, the tools, and what opens beside it.
 
 import { get, post } from "./api.js";
-import { $, $$, fill, h, isPressed, room, setPressed } from "./dom.js";
+import { $, $$, $as, fill, h, isPressed, required, root, setPressed } from "./dom.js";
 import { capitalised, joined } from "./format.js";
-import { settle, showPatient } from "./patient.js";
+import { markAsSeen, showPatient } from "./patient.js";
 import { Viewer } from "./viewer.js";
+
+/** @import { Draft, Film, PackedMap, Relation, Study, StudyRow } from "./types.js" */
+/** @import { Tool } from "./viewer.js" */
 
 const main = new Viewer($("#main-viewer"));
 const side = new Viewer($("#side-viewer"));
 let active = main;
+/** @type {Study | null} */
 let study = null;
+/** @type {string | null} */
 let besideKey = null;
+/** @type {StudyRow[]} */
 let similar = [];
 
 // The studies that the server offers beside this one, and what the pane calls each.
-const OFFERED = { prior: "Prior", possible_prior: "Possible prior", lateral_study: "Lateral" };
+const RELATIONS = { prior: "Prior", possible_prior: "Possible prior", lateral_study: "Lateral" };
 const VERDICTS = { same: "Same patient", doubt: "Patient in doubt", different: "Not linked to this patient" };
+/** @type {Tool[]} */
+export const TOOLS = ["window", "pan", "ruler", "ratio"];
 
-/** Invert, Reset and the zoom keys act on this pane. It is marked while there are two. */
+const shownStudy = () => required(study, "The study");
+
+/**
+ * @param {string} role
+ * @returns {role is Relation}
+ */
+const isRelation = (role) => role in RELATIONS;
+
+/**
+ * Invert, Reset and the zoom keys act on this pane. It is marked while there are two.
+ * @param {Viewer} viewer
+ */
 function activate(viewer) {
   active = viewer;
   for (const one of [main, side]) one.root.classList.toggle("active", one === active && !$("#beside").hidden);
@@ -27,6 +46,7 @@ export const switchPane = () => activate(active === main && !$("#beside").hidden
 
 for (const viewer of [main, side]) viewer.root.addEventListener("pointerdown", () => activate(viewer));
 
+/** @param {Tool} tool */
 export function chooseTool(tool) {
   Viewer.tool = $("#viewers").dataset.using = tool;
   for (const button of $$("[data-tool]")) setPressed(button, button.dataset.tool === tool);
@@ -36,6 +56,8 @@ export function chooseTool(tool) {
 
 export const invert = () => active.invert();
 export const reset = () => active.reset();
+
+/** @param {number} factor */
 export const zoomBy = (factor) => active.zoomBy(factor);
 
 export function toggleOverlays() {
@@ -44,16 +66,23 @@ export function toggleOverlays() {
   $("#viewers").classList.toggle("no-overlays", !shown);
 }
 
-/** Shows a map only on the film that its draft was made from. */
+/**
+ * Shows a map only on the film that its draft was made from.
+ * @param {Draft | null} draft
+ * @param {PackedMap | undefined} packed
+ * @param {string} caption
+ */
 export function overlay(draft, packed, caption) {
   main.overlay(draft?.film === main.film?.id ? packed : null, caption);
 }
 
+/** @param {Study | null} next */
 export function showStudy(next) {
   const isAnother = next?.study !== study?.study;
   const isRenamed = JSON.stringify(next?.identity) !== JSON.stringify(study?.identity);
-  const standingsOf = (one) => JSON.stringify([one.other_studies, one.prior?.study]);
-  const isRelinked = !isAnother && next && standingsOf(next) !== standingsOf(study);
+  /** @param {Study} one */
+  const linksOf = (one) => JSON.stringify([one.other_studies, one.prior?.study]);
+  const isRelinked = !isAnother && next && study && linksOf(next) !== linksOf(study);
   study = next;
   if (isAnother) {
     similar = [];
@@ -62,41 +91,50 @@ export function showStudy(next) {
   if (!study) return main.clear();
   // A pane must not keep a name, or a word such as "Prior", that no longer holds.
   const [role, uid] = besideKey?.split(" ") ?? [];
-  if (isRenamed || (role in OFFERED && study[role]?.study !== uid) || (role === "other" && isRelinked)) closeBeside();
+  if (isRenamed || (isRelation(role) && study[role]?.study !== uid) || (role === "other" && isRelinked)) closeBeside();
   if (isAnother || isRenamed || main.film?.id !== study.films[0].id) main.show(study, study.films[0]);
-  drawCompanions();
-  get(`/studies/${next.study}/similar`).then((cases) => {
+  drawRelated();
+  get(`/studies/${study.study}/similar`).then((/** @type {StudyRow[]} */ cases) => {
     if (study !== next) return;
     similar = cases;
-    drawCompanions();
+    drawRelated();
   });
 }
 
 /** Takes other studies off the screen once they have been erased. */
-export async function dropErased() {
+export async function closeErased() {
   const beside = besideKey?.match(/\b[0-9a-f]{32}$/)?.[0];
   const uids = [...similar.map((other) => other.study), beside].filter(Boolean);
+  /** @type {string[]} */
   const erased = uids.length ? await post("/erased", uids) : [];
   if (!erased.length || !study) return;
   similar = similar.filter((other) => !erased.includes(other.study));
   if (erased.some((uid) => besideKey?.endsWith(uid))) closeBeside();
-  drawCompanions();
+  drawRelated();
 }
 
-const otherFilms = () => study.films.slice(1);
+const otherFilms = () => shownStudy().films.slice(1);
+
+/**
+ * @param {Film} film
+ * @param {number} index
+ */
 const nameOf = (film, index) => joined(film.state === "lateral" ? "Lateral" : `Film ${index + 2}`, film.is_late && "new");
 
-function drawCompanions() {
+function drawRelated() {
+  const study = shownStudy();
+  /** @param {string} key @param {string} label @param {string} title @param {EventListener} onclick */
   const button = (key, label, title, onclick) =>
     h("button", { "aria-pressed": key === besideKey, title, onclick }, label);
+  /** @param {Relation} role @param {string} title */
   const offer = (role, title) => {
     const row = study[role];
-    return row && button(`${role} ${row.study}`, `${OFFERED[role]} ${row.taken}`, title, () => toggleOffered(role));
+    return row && button(`${role} ${row.study}`, `${RELATIONS[role]} ${row.taken}`, title, () => toggleRelated(role));
   };
   fill(
     $("#companions"),
-    study.returned && returnButton(),
-    patientButton(),
+    study.returned && returnButton(study),
+    patientButton(study),
     otherFilms().map((film, index) =>
       button(film.id, nameOf(film, index), joined(film.file_name, film.reason), () =>
         toggleFilm(film),
@@ -106,7 +144,7 @@ function drawCompanions() {
     offer("prior", "Open beside (P)"),
     offer("possible_prior", "Its patient or its time is in doubt. Open beside"),
     !study.prior && !study.possible_prior && h("span", {}, "No prior"),
-    h("span", { class: "gap" }),
+    h("span", { class: "grow" }),
     h(
       "span",
       { class: "row similar" },
@@ -118,23 +156,27 @@ function drawCompanions() {
   );
 }
 
-function patientButton() {
+/** @param {Study} study */
+function patientButton(study) {
   const { doubt } = study.other_studies;
   const tone = (doubt || study.possible_prior) && "danger";
   const attributes = { id: "show-patient", class: tone, title: "Link studies, or choose the prior", onclick: openPatient };
   return h("button", attributes, joined("Patient", doubt && `${doubt} in doubt`));
 }
 
-/** For a signed study that is on the worklist again. Corrected details are shown before they are settled. */
-function returnButton() {
+/**
+ * For a signed study that is on the worklist again. Corrected details are shown before they are settled.
+ * @param {Study} study
+ */
+function returnButton(study) {
   const what = study.returned === "film" ? "New film" : "Details corrected";
-  const [label, onclick] = study.corrections.length ? ["review", openPatient] : ["mark as seen", () => settle(study)];
+  const [label, onclick] = study.corrections.length ? ["review", openPatient] : ["mark as seen", () => markAsSeen(shownStudy())];
   return h("button", { id: "settle", class: "danger", title: "The signed report stands", onclick }, `${what}: ${label}`);
 }
 
 export async function openPatient() {
-  const { study: uid } = study;
-  const other = await showPatient(study);
+  const { study: uid } = shownStudy();
+  const other = await showPatient(shownStudy());
   const key = `other ${other?.study}`;
   if (other && study?.study === uid && key !== besideKey) {
     await toggleBeside(key, VERDICTS[other.verdict ?? "different"], fetchStudy(other));
@@ -146,61 +188,76 @@ function closeBeside() {
   side.clear();
   fill($("#side-report"));
   $("#beside").hidden = true;
-  room.classList.remove("comparing");
+  root.classList.remove("comparing");
   activate(main);
 }
 
+/**
+ * @param {string} key
+ * @param {string} tag
+ * @param {() => Promise<{ other: Study, film?: Film }>} load
+ */
 async function toggleBeside(key, tag, load) {
   const wasOpen = key === besideKey;
   closeBeside();
   if (!wasOpen) besideKey = key;
-  drawCompanions();
+  drawRelated();
   if (wasOpen) return;
   const { other, film = other.films[0] } = await load();
   if (besideKey !== key) return;
   $("#beside").hidden = false;
-  room.classList.add("comparing");
+  root.classList.add("comparing");
   activate(main);
   side.show(other, film, tag);
-  fill($("#side-report"), other.study !== study.study && reportOf(other));
+  fill($("#side-report"), other.study !== study?.study && reportOf(other));
 }
 
+/** @param {Study} other */
 function reportOf(other) {
   if (other.status !== "signed") return h("p", {}, "This study has no signed report.");
   const { findings, impression } = other.sections;
-  const addenda = other.revisions.slice(1).map((revision) => ["addendum", revision.sections.addendum]);
+  const addenda = other.revisions.slice(1).map((revision) => ["addendum", revision.sections.addendum ?? ""]);
   return [["findings", findings], ["impression", impression], ...addenda].map(([name, text]) =>
     h("p", {}, h("b", {}, `${capitalised(name)}: `), text),
   );
 }
 
+/**
+ * @param {StudyRow} row
+ * @returns {() => Promise<{ other: Study }>}
+ */
 const fetchStudy = (row) => async () => ({ other: await get(`/studies/${row.study}`) });
 
+/** @param {Film} film */
 function toggleFilm(film) {
-  const other = study;
-  toggleBeside(film.id, nameOf(film, otherFilms().indexOf(film)), () => ({ other, film }));
+  const other = shownStudy();
+  toggleBeside(film.id, nameOf(film, otherFilms().indexOf(film)), async () => ({ other, film }));
 }
 
 export function toggleLateral() {
-  if (study.lateral_study) return toggleOffered("lateral_study");
+  if (study?.lateral_study) return toggleRelated("lateral_study");
   const film = otherFilms().find((other) => other.state === "lateral") ?? otherFilms()[0];
   if (film) toggleFilm(film);
 }
 
-function toggleOffered(role) {
-  if (study[role]) toggleBeside(`${role} ${study[role].study}`, OFFERED[role], fetchStudy(study[role]));
+/** @param {Relation} role */
+function toggleRelated(role) {
+  const row = study?.[role];
+  if (row) toggleBeside(`${role} ${row.study}`, RELATIONS[role], fetchStudy(row));
 }
 
-export const togglePrior = () => toggleOffered(study.prior ? "prior" : "possible_prior");
+export const togglePrior = () => toggleRelated(study?.prior ? "prior" : "possible_prior");
 
+/** @param {number} index */
 export function toggleSimilar(index) {
   const row = similar[index];
   if (row) toggleBeside(`similar ${row.study}`, "Another case", fetchStudy(row));
 }
 
-for (const button of $$("[data-tool]")) button.onclick = () => chooseTool(button.dataset.tool);
+for (const tool of TOOLS) $(`[data-tool="${tool}"]`).onclick = () => chooseTool(tool);
 $("#invert").onclick = invert;
 $("#reset").onclick = reset;
 $("#toggle-overlay").onclick = toggleOverlays;
-$("#opacity").oninput = ({ target }) => $("#viewers").style.setProperty("--opacity", target.value);
+const opacity = $as("#opacity", HTMLInputElement);
+opacity.oninput = () => $("#viewers").style.setProperty("--opacity", opacity.value);
 chooseTool("window");
