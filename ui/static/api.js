@@ -69,7 +69,7 @@ const bodyOf = (response) =>
   response.json().catch(() => Promise.reject(new ApiError("The server's reply was cut off.", 0)));
 
 /**
- * @template T
+ * @template [T=unknown]
  * @param {string} path
  * @returns {Promise<T>}
  */
@@ -78,7 +78,7 @@ export async function get(path) {
 }
 
 /**
- * @template T
+ * @template [T=unknown]
  * @param {string} path
  * @param {object} body
  * @returns {Promise<T>}

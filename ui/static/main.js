@@ -99,9 +99,9 @@ function prefetch() {
   if (!current || String(uids) === prefetched) return;
   prefetched = String(uids);
   for (const uid of uids) {
-    get(`/studies/${uid}?ahead=true`)
-      .then((/** @type {Study} */ study) => levelsOf(study.films[0]))
-      .catch(() => {}); // opening the study will say what is wrong
+    /** @type {Promise<Study>} */
+    const reply = get(`/studies/${uid}?ahead=true`);
+    reply.then((study) => levelsOf(study.films[0])).catch(() => {}); // opening the study will say what is wrong
   }
 }
 

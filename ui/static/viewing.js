@@ -94,7 +94,9 @@ export function showStudy(next) {
   if (isRenamed || (isRelation(role) && study[role]?.study !== uid) || (role === "other" && isRelinked)) closeBeside();
   if (isAnother || isRenamed || main.film?.id !== study.films[0].id) main.show(study, study.films[0]);
   drawRelated();
-  get(`/studies/${study.study}/similar`).then((/** @type {StudyRow[]} */ cases) => {
+  /** @type {Promise<StudyRow[]>} */
+  const reply = get(`/studies/${study.study}/similar`);
+  reply.then((cases) => {
     if (study !== next) return;
     similar = cases;
     drawRelated();

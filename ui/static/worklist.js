@@ -67,7 +67,9 @@ export class Worklist {
     const [filter, search] = [$as("#filter", HTMLSelectElement).value, $as("#search", HTMLInputElement).value];
     // The default filter is no choice of the reader's, so it hides nothing that they search for.
     const query = { show: filter === "unsigned" && search.trim() ? "all" : filter, search, page: this.page };
-    this.newest = post("/worklist", query).then((/** @type {WorklistReply} */ listing) => {
+    /** @type {Promise<WorklistReply>} */
+    const reply = post("/worklist", query);
+    this.newest = reply.then((listing) => {
       if (turn !== this.asked) return this.newest;
       Object.assign(this, { listing, page: listing.page });
       const list = JSON.stringify([filter, search, listing.page]);
