@@ -69,13 +69,13 @@ class Watcher(Worker):
         discs = WatchedDiscs(self._folder, paths)
         is_copy_under_way = len(unchanged) < len(new)
         if discs.films - self._disc_films:
-            unchanged |= self._refused_too_early(discs, paths)
+            unchanged |= self._refused_before_index(discs, paths)
         self._disc_films = discs.films
         for fingerprint, path in unchanged.items():
             if not self.stopping:
-                self._take(fingerprint, path, discs.hold(path), is_copy_under_way)
+                self._import(fingerprint, path, discs.hold(path), is_copy_under_way)
 
-    def _refused_too_early(self, discs: WatchedDiscs, paths: list[str]) -> dict[str, str]:
+    def _refused_before_index(self, discs: WatchedDiscs, paths: list[str]) -> dict[str, str]:
         """A viewer that was copied well before its disc's index was taken for bad films."""
         names = [Path(name) for name in inbox.rejected_names(self._store, _NAME)]
         refused = {str(self._folder / x) for name in names for x in (name, *name.parents)}  # a zip
@@ -88,7 +88,7 @@ class Watcher(Worker):
             if fingerprint in self._done
         }
 
-    def _take(self, fingerprint: str, path: str, on_disc: bool, is_copy_under_way: bool) -> None:
+    def _import(self, fingerprint: str, path: str, on_disc: bool, is_copy_under_way: bool) -> None:
         name, arrivals = os.path.relpath(path, self._folder), []
         try:
             with open_file(Path(path)) as stream:

@@ -79,7 +79,7 @@ class Receiver:
             (evt.EVT_CONN_OPEN, time_out_stalls),
             (evt.EVT_REQUESTED, self._check_sender),
             (evt.EVT_DATA_RECV, self._check_size),
-            (evt.EVT_C_STORE, self._take),
+            (evt.EVT_C_STORE, self._receive),
         ]
         try:
             address = (self._node.host, self._node.port)
@@ -118,7 +118,7 @@ class Receiver:
             self._turn_away(event, "An object", f"It is larger than {megabytes} MB.")
             event.assoc.dul.socket.close()  # type: ignore[union-attr]
 
-    def _take(self, event: evt.Event) -> int | Dataset:
+    def _receive(self, event: evt.Event) -> int | Dataset:
         """The status for the sender. Success lets it delete its copy, so it means on disk."""
         self._pending_bytes[event.assoc] = 0
         name, content = f"{event.file_meta.MediaStorageSOPInstanceUID}.dcm", event.encoded_dataset()

@@ -22,9 +22,9 @@ def _east_asian(characters: set[str], path: Path) -> None:
         cmap = {code: names[code] for code in sorted(map(ord, {" ", *characters})) if code in names}
         glyphs = {}
         for name in (".notdef", *cmap.values()):
-            pen = TTGlyphPen(None)
-            shapes[name].draw(Cu2QuPen(pen, max_err=1, reverse_direction=True))
-            glyphs[name] = pen.glyph()
+            drawing = TTGlyphPen(None)
+            shapes[name].draw(Cu2QuPen(drawing, max_err=1, reverse_direction=True))
+            glyphs[name] = drawing.glyph()
         font = FontBuilder(source["head"].unitsPerEm)
         font.setupGlyphOrder(list(glyphs))
         font.setupCharacterMap(cmap)

@@ -96,7 +96,9 @@ def _named(keys: Iterable[str]) -> str:
 
 def _changes_in(header: Header, identity: Header) -> list[str]:
     """A blank, a placeholder or another way to write the same thing is no change."""
-    changes = [key for key, (_, said) in _DETAILS.items() if said(header) != said(identity)]
+    changes = [
+        key for key, (_, value_in) in _DETAILS.items() if value_in(header) != value_in(identity)
+    ]
     if compare_names(Person.of(header), Person.of(identity)) == Match.AGREES:
         changes = [key for key in changes if key != "patient_name"]
     return [key for key in changes if _DETAILS[key][1](header)]

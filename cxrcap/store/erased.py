@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from ..imaging.parsing import parse, text_of
 from .schema import Erasure, Study
 
-_NAMING = ("study_uid", "patient_id", "patient_name", "birth_date", "accession")
+_IDENTIFYING = ("study_uid", "patient_id", "patient_name", "birth_date", "accession")
 
 
 def _fingerprint(*parts: str) -> str:
@@ -22,7 +22,7 @@ def fingerprints_of_film(digest: str, identity: Mapping[str, str], instance_uid:
     """Its file, and the same image in another syntax. A corrected header makes another film."""
     if not (identity["study_uid"] and instance_uid):
         return {digest}
-    return {digest, _fingerprint(instance_uid, *(identity[name] for name in _NAMING))}
+    return {digest, _fingerprint(instance_uid, *(identity[name] for name in _IDENTIFYING))}
 
 
 def fingerprints_of_reports(identity: Mapping[str, str]) -> set[str]:

@@ -40,7 +40,7 @@ def stored_original(store: Store, film: Radiograph) -> str | None:
         digests = [
             stored.digest
             for stored in session.scalars(query)
-            if _but_for_age(stored.display) == _but_for_age(display_of(film))
+            if _without_age(stored.display) == _without_age(display_of(film))
             and (_belongs(film, stored.study) or _is_corrected(film, stored.study))
         ]
     archive = store.archive
@@ -64,7 +64,7 @@ def _under_its_uid(film: Radiograph) -> ColumnElement[bool]:
     return Study.study_key == keys_of([asdict(film.identity)])["study_key"]
 
 
-def _but_for_age(display: Mapping[str, Any]) -> dict[str, Any]:
+def _without_age(display: Mapping[str, Any]) -> dict[str, Any]:
     return {**display, "age_years": None}  # it follows from the birth date
 
 

@@ -25,13 +25,13 @@ def _has(
 
 
 _SIGNED = Study.status == StudyStatus.SIGNED
-_UNBROKEN = func.max(Revision.number) == func.count(Revision.id)
+_HAS_NO_GAP = func.max(Revision.number) == func.count(Revision.id)
 _FAULTS = {
     "has no film": ~_has(Film),
     "has lost its draft": _has(Film, state=FilmState.DRAFTED) & ~_has(StoredDraft),
     "has lost its edits": (Study.status == StudyStatus.EDITING) & ~_has(Revision),
     "has lost a revision": Study.id.in_(
-        select(Revision.study_id).group_by(Revision.study_id).having(~_UNBROKEN)
+        select(Revision.study_id).group_by(Revision.study_id).having(~_HAS_NO_GAP)
     ),
     "has lost its signature": _SIGNED & ~_has(Revision, kind=RevisionKind.SIGNATURE),
     "has a signature, but is not marked signed": ~_SIGNED

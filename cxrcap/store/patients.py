@@ -87,7 +87,7 @@ class _PatientMatcher:
         self._links: dict[int, dict[int, Link]] = defaultdict(dict)
         self._compare = cache(compare)  # most of a patient's headers are alike
         self._found: dict[int, tuple[Verdict, str]] = {}
-        self._take([study])
+        self._add([study])
 
     def related(self) -> list[RelatedStudy]:
         """A link carries the whole of the linked study's patient with it."""
@@ -99,7 +99,7 @@ class _PatientMatcher:
         for start in starts:  # it grows
             for member in [start, *self._compare_candidates(start)]:
                 starts += self._follow_links(member)
-        self._drop_doubts_that_were_answered()
+        self._resolve_answered_doubts()
         return [
             RelatedStudy(self._studies[other], verdict, reason, other in own_links)
             for other, (verdict, reason) in self._found.items()
@@ -142,13 +142,13 @@ class _PatientMatcher:
     def _ambiguous_among(self, agreeing: Collection[int]) -> set[int]:
         """A header with no birth date agrees with a father and his son, and must join neither."""
         persons = {self._persons[one] for one in agreeing}
-        opposed = {
+        contradicting = {
             a for a in persons for b in persons if self._compare(a, b).verdict == "different"
         }
         return {
             one
             for one in agreeing
-            if self._persons[one] in opposed
+            if self._persons[one] in contradicting
             or any(not link.is_same and x in agreeing for x, link in self._links[one].items())
         }
 
@@ -162,7 +162,7 @@ class _PatientMatcher:
                 shared.add(one)
         return shared
 
-    def _drop_doubts_that_were_answered(self) -> None:
+    def _resolve_answered_doubts(self) -> None:
         """What a reader said of one study of another patient holds for that patient's others."""
         unlinked = {
             x: link for x in self._found if self._is_open(x) and (link := self._unlink_of(x))
@@ -197,10 +197,10 @@ class _PatientMatcher:
     def _load(self, which: ColumnElement[bool]) -> list[int]:
         query = select(Study).where(which).order_by(Study.id.desc()).limit(MOST_COMPARED)
         studies = self._session.scalars(query.options(selectinload(Study.films))).all()
-        self._take([study for study in studies if study.id not in self._studies])
+        self._add([study for study in studies if study.id not in self._studies])
         return [study.id for study in studies]
 
-    def _take(self, studies: Sequence[Study]) -> None:
+    def _add(self, studies: Sequence[Study]) -> None:
         for study in studies:
             self._studies[study.id] = study
             self._persons[study.id] = Person.of(study.identity, age_in(study))

@@ -92,7 +92,7 @@ def compare(one: Person, other: Person) -> Comparison:
     name, born = compare_names(one, other), _compare_births(one, other)
     if name == Match.PARTLY:
         name = Match.NEARLY if born == Match.AGREES else Match.DIFFERS
-    is_borne_out = name == born == Match.AGREES
+    is_corroborated = name == born == Match.AGREES
     # These three differ for one person too: at another hospital, or by a wrong click.
     lesser = {
         "ID": _compare_exactly(one.id, other.id),
@@ -106,7 +106,7 @@ def compare(one: Person, other: Person) -> Comparison:
         if Match.DIFFERS in (name, born) or (not has_one_id and "sex" in differing):
             is_possible = False
         else:
-            is_possible = is_borne_out or (has_one_id and Match.DIFFERS not in lesser.values())
+            is_possible = is_corroborated or (has_one_id and Match.DIFFERS not in lesser.values())
         reason = f"The {listed(differing)} {'differ' if differing[1:] else 'differs'}."
         return Comparison("doubt" if is_possible else "different", reason, True)
     if has_one_id and Match.AGREES in (name, born):
@@ -114,7 +114,7 @@ def compare(one: Person, other: Person) -> Comparison:
         return Comparison("same", f"The {listed(agreeing)} agree.", False)
     if has_one_id:
         return Comparison("doubt", "Only the ID agrees.", False)
-    if is_borne_out:
+    if is_corroborated:
         return Comparison("doubt", "The name and birth date agree, but an ID is missing.", False)
     return Comparison("different", "Too little is known of the patient.", False)
 
@@ -192,8 +192,8 @@ def _compare_births(one: Person, other: Person) -> Match:
         digits, other_digits = f"{one.born:%Y%m%d}", f"{other.born:%Y%m%d}"
         is_swapped = digits == f"{other.born:%Y%d%m}"
         # Not a slip in the decade: that is how a parent differs from a child of the same name.
-        is_slip = digits[:3] == other_digits[:3] and OSA.distance(digits, other_digits) == 1
-        return Match.NEARLY if is_swapped or is_slip else Match.DIFFERS
+        is_typo = digits[:3] == other_digits[:3] and OSA.distance(digits, other_digits) == 1
+        return Match.NEARLY if is_swapped or is_typo else Match.DIFFERS
     if (years := _birth_years(one)) and (other_years := _birth_years(other)):
         gap = max(years[0] - other_years[1], other_years[0] - years[1])
         return Match.DIFFERS if gap > _AGE_SLACK_YEARS else Match.UNKNOWN

@@ -19,7 +19,7 @@ from .serialisation import fields_of
 from .statuses import FilmState
 from .worklist import describe
 
-_PLAINLY_A_FRONTAL_CHEST = {
+_FRONTAL_CHEST_TAGS = {
     "modality": RADIOGRAPH_MODALITIES,
     "flaw": ("",),
     "body_part": ("", "CHEST", "THORAX"),
@@ -119,7 +119,7 @@ def _has_frontal(study: Study) -> bool:
 def _is_frontal_chest(film: Film) -> bool:
     """By the gate, or until it has spoken by the tags."""
     if film.state in (FilmState.QUEUED, FilmState.FAILED):
-        return all(film.display.get(tag, "") in x for tag, x in _PLAINLY_A_FRONTAL_CHEST.items())
+        return all(film.display.get(tag, "") in x for tag, x in _FRONTAL_CHEST_TAGS.items())
     return film.state in (FilmState.DRAFTED, FilmState.SPARE)
 
 
@@ -129,7 +129,7 @@ def _has_lateral(study: Study) -> bool:
 
 def _is_lateral_of(study: Study, other: Study) -> bool:
     """Some equipment gives each exposure a study of its own."""
-    day, chest = _taken(study)[0], _PLAINLY_A_FRONTAL_CHEST["body_part"]
+    day, chest = _taken(study)[0], _FRONTAL_CHEST_TAGS["body_part"]
     return (
         day is not None
         and day == _taken(other)[0]

@@ -47,14 +47,13 @@ class DemoAuthenticator(Worker):
 
     def work(self) -> None:
         with self._lock:
-            for token in [
-                x for x, visit in self._visits.items() if visit.ends_at < time.monotonic()
-            ]:
+            now = time.monotonic()
+            for token in [x for x, visit in self._visits.items() if visit.ends_at < now]:
                 self._visits.pop(token).end()
             for visit in self._visits.values():
-                if visit.last_request_at < time.monotonic() - _IDLE_SECONDS:
+                if visit.last_request_at < now - _IDLE_SECONDS:
                     visit.store.close()  # frees its file handles until the visitor is back
-            overdue = [x for x in self._visits.values() if x.cpu_drafts_at < time.monotonic()]
+            overdue = [x for x in self._visits.values() if x.cpu_drafts_at < now]
         for visit in overdue:  # its event never came, or is still queuing for a GPU
             visit.cpu_drafts_at = math.inf
             visit.draft(self._engine)
@@ -78,7 +77,7 @@ class DemoAuthenticator(Worker):
             visit.last_request_at = time.monotonic()
             if is_upload:
                 visit.ends_at = visit.last_request_at + self._seconds
-        store = visit.store
+        store, is_from_the_page = visit.store, request.scope["path"].startswith("/room/")
         # None of the operator's connections is for a visitor's films.
         own = Settings(
             store.home,
@@ -91,9 +90,7 @@ class DemoAuthenticator(Worker):
             own,
             store,
             User(own.reader, is_admin=True),
-            on_film=partial(
-                self._schedule_draft, visit, request.scope["path"].startswith("/room/")
-            ),
+            on_film=partial(self._schedule_draft, visit, is_from_the_page),
             engine=self._engine,
             connections=Connections(store, own),
             upload_limit=IN_MEMORY_BYTES,  # so a file as it came never touches the disk

@@ -45,31 +45,34 @@ async def _leave_in_place(path: str) -> str:
 def add_endpoints(page: gr.Blocks, uploads: Path) -> None:
     """Call it inside `with page`. `uploads` is Gradio's cache."""
     # Gradio gives the same file one path, which the first of two calls at once deletes.
-    taken: OrderedDict[Path, list[Arrival]] = OrderedDict()
+    imported: OrderedDict[Path, list[Arrival]] = OrderedDict()
 
-    def take(context: RequestContext, film: Any) -> list[Arrival]:
+    def import_upload(context: RequestContext, film: Any) -> list[Arrival]:
         path = Path(str(film.get("path")) if isinstance(film, dict) else "").resolve()
         if not path.is_relative_to(uploads.resolve()):
             raise CxrcapError("Upload the film itself: pass gradio_client.handle_file(PATH).")
-        if not path.exists() and path in taken:
+        if not path.exists() and path in imported:
             return [
-                replace(x, outcome=ImportOutcome.DUPLICATE) if x.study else x for x in taken[path]
+                replace(x, outcome=ImportOutcome.DUPLICATE) if x.study else x
+                for x in imported[path]
             ]
         try:
             arrivals = importing.upload_path(context, str(path))
         finally:
             if path.is_file():
                 path.unlink()
-        taken[path] = [replace(x, file=x.file.removeprefix(str(path.parent))[1:]) for x in arrivals]
-        taken.move_to_end(path)
-        if len(taken) > _REMEMBERED_UPLOADS:
-            taken.popitem(last=False)
-        return taken[path]
+        imported[path] = [
+            replace(x, file=x.file.removeprefix(str(path.parent))[1:]) for x in arrivals
+        ]
+        imported.move_to_end(path)
+        if len(imported) > _REMEMBERED_UPLOADS:
+            imported.popitem(last=False)
+        return imported[path]
 
     async def draft(request: gr.Request, film: gr.FileData) -> list[dict[str, Any]]:
         """Adds a film or a zip to the worklist, and waits for the drafts."""
         with _explained():
-            arrivals = await run_in_threadpool(take, request.state.context, film)
+            arrivals = await run_in_threadpool(import_upload, request.state.context, film)
             drafted = await public.with_reports(
                 request.state.context, arrivals, public.WAIT_SECONDS
             )

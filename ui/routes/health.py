@@ -19,8 +19,8 @@ def _passes(check: Callable[[], object]) -> bool:
 def health_route(checks: Mapping[str, Callable[[], object]]) -> Route:
     def health(_request: Request) -> Response:
         results = {name: _passes(check) for name, check in checks.items()}
-        is_well = all(results.values())
-        body = {"status": "ok" if is_well else "failing", "checks": results}
-        return JSONResponse(body, 200 if is_well else 503)
+        is_healthy = all(results.values())
+        body = {"status": "ok" if is_healthy else "failing", "checks": results}
+        return JSONResponse(body, 200 if is_healthy else 503)
 
     return Route("/health", health)

@@ -145,8 +145,8 @@ class LinkRequest:
 
 
 @routes.post("/studies/{uid}/link")
-def link(context: Authenticated, uid: str, asked: LinkRequest) -> None:
-    patients.link(context, uid, asked.other, asked.is_same)
+def link(context: Authenticated, uid: str, body: LinkRequest) -> None:
+    patients.link(context, uid, body.other, body.is_same)
 
 
 @routes.post("/studies/{uid}/prior")
@@ -192,8 +192,8 @@ class FollowRequest:
 
 
 @routes.post("/studies/{uid}/follow")
-def follow_draft(context: Authenticated, uid: str, asked: FollowRequest) -> dict[str, str]:
-    return editing.follow_draft(context, uid, asked.edit, asked.draft_id, asked.changed)
+def follow_draft(context: Authenticated, uid: str, body: FollowRequest) -> dict[str, str]:
+    return editing.follow_draft(context, uid, body.edit, body.draft_id, body.changed)
 
 
 @dataclass
@@ -203,8 +203,8 @@ class CloseRequest:
 
 
 @routes.post("/studies/{uid}/close")
-def close_open_items(context: Authenticated, uid: str, asked: CloseRequest) -> dict[str, str]:
-    return editing.close_open_items(context, uid, asked.edit, asked.only)
+def close_open_items(context: Authenticated, uid: str, body: CloseRequest) -> dict[str, str]:
+    return editing.close_open_items(context, uid, body.edit, body.only)
 
 
 @routes.post("/studies/{uid}/normal")

@@ -49,9 +49,9 @@ class InstanceBuilder:
         for film in sorted(study.films, key=lambda film: (film.added_at, film.digest)):
             if study.identity.study_uid and film.added_at <= self.latest.created_at:
                 with suppress(FilmError):  # a report must not be stuck because a file is lost
-                    self._take(film.digest, parse(content_of(film.digest)))
+                    self._add_film(film.digest, parse(content_of(film.digest)))
 
-    def _take(self, digest: str, header: Dataset) -> None:
+    def _add_film(self, digest: str, header: Dataset) -> None:
         self._copied = self._copied or {name: text_of(header, name) for name in _COPIED}
         ids = {name: text_of(header, name) for name in _REFERENCE}
         if all(ids.values()):
