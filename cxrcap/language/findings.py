@@ -132,6 +132,8 @@ LUNG_FINDINGS = ("opacity", "atelectasis", "edema", "nodule_or_mass", "scarring"
 SIDED_FINDINGS = (*LUNG_FINDINGS, "effusion", "pneumothorax")
 ACUTE_FINDINGS = ("opacity", "edema", "nodule_or_mass", "effusion", "pneumothorax")
 
+_LOBE = r"(?=(?:,? (?:and|or|to|left|right|upper|middle|lower))*[ -]lob(?:es?|ar)\b)"
+
 # Details by kind, named as MeSH qualifiers are.
 DETAILS = {
     "severity": {
@@ -149,9 +151,13 @@ DETAILS = {
     },
     "zone": {
         "apex": r"(?:bi)?apical|apex|apices",
-        "upper_lobe": r"upper",
-        "middle_lobe": r"middle|mid|midlung",
-        "lower_lobe": r"lower",
+        "upper_lobe": rf"upper{_LOBE}",
+        "middle_lobe": rf"(?:middle|mid){_LOBE}",
+        "lower_lobe": rf"lower{_LOBE}",
+        # Thirds of a lung. Lobes overlap on a frontal film, so it shows no more than these.
+        "upper": r"upper",
+        "middle": r"middle|mid|midlung",
+        "lower": r"lower",
         "base": r"bases?|(?:bi)?bas[ia]l(?:ar)?",
         "hilum": r"(?:peri|infra|supra)?hilar|hilum|hila",
     },

@@ -51,8 +51,11 @@ _DETAIL_WORDING = {
     "base": "basilar",
     "hilum": "hilar",
     "upper_lobe": "upper lobe",
-    "middle_lobe": "mid zone",
+    "middle_lobe": "middle lobe",
     "lower_lobe": "lower lobe",
+    "upper": "upper zone",
+    "middle": "mid zone",
+    "lower": "lower zone",
 }
 
 

@@ -184,3 +184,18 @@ def test_a_long_text_without_a_full_stop_is_read_promptly(piece):
     start = time.process_time()
     assert critical_in(f"Pneumothorax {piece * (20_000 // len(piece))} left pneumothorax")
     assert time.process_time() - start < 3
+
+
+@pytest.mark.parametrize(
+    ("place", "zone"),
+    [
+        ("left lower zone", "lower"),
+        ("left lower lung", "lower"),
+        ("right midlung", "middle"),
+        ("right upper zone", "upper"),
+        ("left lower lobe", "lower_lobe"),
+        ("right middle and lower lobes", "middle_lobe"),
+    ],
+)
+def test_a_third_of_a_lung_is_not_a_lobe(place, zone):
+    assert label_report(f"Opacity in the {place}.")["opacity"].zone == zone
