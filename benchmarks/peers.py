@@ -78,7 +78,9 @@ def plain_engine(device: torch.device) -> Engine:
     model = load_model(shipped_model())
     model.phrases.guess = lambda *_: ()
     encoder = load_torch_encoder(shipped_model(), model.settings)
-    engine = Engine(model, torch_encoder(encoder, device), device)
+    engine = Engine(
+        model, torch_encoder(encoder, device), device, segment=Engine.load().screener.segment
+    )
     engine._writer._read_ahead = lambda *_: None
     return engine
 

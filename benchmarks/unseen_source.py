@@ -6,15 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from cxrcap.language.findings import ABNORMAL
+from cxrcap.models.checkpoint import load_anatomy, shipped_model
+from train.data.corpus import coded_studies
+from train.data.crops import Crops
 from train.data.films import label_matrix, nih_films, reported_films
 from train.data.image_cache import CACHE_NAME, ImageCache
 from train.metrics.scores import mean_auroc
 from train.metrics.tables import as_markdown
-from train.pipeline import coded_studies
 from train.scoring.nih import FINDINGS
-from train.vision.encoder import STAGES, train_encoder
+from train.vision.encoder import STAGES, EncoderTraining
+from train.vision.examples import Examples
 
-STAGE = replace(STAGES[0], epochs=4, rates=(1.4e-3, 3e-5))
+STAGE = replace(STAGES[0], scale=1 / 3, epochs=4, batch_size=32, rates=(1.4e-3, 3e-5))
 
 
 def main() -> None:
@@ -27,11 +30,15 @@ def main() -> None:
     paths, rows = [film.path for film in films + val + unseen], {}
     with (
         tempfile.TemporaryDirectory() as work,
-        ImageCache(paths, [Path(work, CACHE_NAME)]) as squares,
+        ImageCache(paths, [Path(work, CACHE_NAME)]) as pictures,
     ):
-        model = train_encoder(films, val, concepts, squares, Path(work), stages=[STAGE])
+        crops = Crops(pictures, paths, load_anatomy(shipped_model()), Path(work, "crops.npz"))
+        model = EncoderTraining(Examples(films, concepts, crops), {}, Path(work)).student(
+            stages=[STAGE]
+        )
+        side = round(STAGE.scale * model.encoder.config.crop)
         for name, some in {"Open-I val": val, "NIH val, never seen": unseen}.items():
-            found = model.probabilities(squares.batches([f.path for f in some]), STAGE.side)
+            found = model.logits_of(crops.batches([film.path for film in some], side))
             rows[name] = {
                 title: mean_auroc(
                     label_matrix(some, names).bool().numpy(),

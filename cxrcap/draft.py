@@ -1,5 +1,6 @@
 """What the engine returns. Nothing here needs torch."""
 
+import math
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
@@ -8,7 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .imaging.framing import WHOLE_IMAGE, Frame
+from .imaging.crop import WHOLE_IMAGE, Frame, resample
+from .imaging.measurements import Anatomy, CardiothoracicRatio
 from .language.concepts import ConceptKey, Detail
 from .language.findings import Call, label_of
 from .language.open_items import NOT_ASSESSED
@@ -16,6 +18,7 @@ from .language.vocabulary import Section, Source
 
 HeatMap = NDArray[np.float32]  # a coarse grid in 0..1 that spans the whole original image
 
+_MOST_CELLS = 48  # a side of a heat map
 NOTICE = "Research software, not a medical device. A radiologist must check every draft."
 
 
@@ -96,17 +99,17 @@ class Reading:
     features: NDArray[np.float16] = field(repr=False)
     quarter_turns: int  # anticlockwise, from upright to the film as it was given
     warnings: list[FilmWarning]
-    frame: Frame = WHOLE_IMAGE  # the part of the image that the encoder saw
+    frame: Frame = WHOLE_IMAGE  # the upright square that the encoder saw, on the image as given
+    anatomy: Anatomy | None = None  # None where the lungs were not found
 
     def as_given(self, upright: HeatMap) -> HeatMap:
         """A map of what the encoder saw, laid over the whole image as it was given."""
-        heat_map = (np.rot90(upright, self.quarter_turns) if self.quarter_turns else upright).copy()
         if self.frame == WHOLE_IMAGE:
-            return heat_map
-        cells, corner = len(heat_map), np.array(self.frame[:2])
-        size = self.frame[2:] - corner
-        shrink = np.column_stack([np.diag(size), corner * cells + (size - 1) / 2])
-        placed = cv2.warpAffine(heat_map, shrink, (cells, cells))
+            return upright.copy()
+        # Finer when the chest is a small part of the image, so that a peak keeps its place.
+        extent = min(math.hypot(*self.frame[2:4]), math.hypot(*self.frame[4:]), 1)
+        cells = min(round(len(upright) / extent), _MOST_CELLS)
+        placed = resample(upright, self.frame.inverse(), cells)
         return np.asarray(placed / max(placed.max(), 1e-7), np.float32)
 
 
@@ -133,6 +136,10 @@ class Draft:
         return [warning.wording for warning in self.reading.warnings]
 
     @property
+    def ctr(self) -> CardiothoracicRatio | None:
+        return self.reading.anatomy.ctr if self.reading.anatomy else None
+
+    @property
     def finding_concepts(self) -> list[Concept]:
         """The concepts without the details, which share their finding's map."""
         return [concept for concept in self.concepts if not isinstance(concept.key, Detail)]
@@ -148,6 +155,7 @@ class Draft:
             *(f"Warning: {warning}" for warning in self.warnings),
             f"Findings: {self.findings}",
             f"Impression: {self.impression}",
+            *([self.ctr.wording] if self.ctr else []),
             *(
                 f"{title}: {', '.join(map(label_of, names))}"
                 for title, names in lists.items()
@@ -165,6 +173,8 @@ class Draft:
         ]
         record = {
             "warnings": self.warnings,
+            "ctr": self.ctr.value if self.ctr else None,
+            "ctr_magnified": bool(self.ctr and self.ctr.magnified),
             "findings": self.findings,
             "impression": self.impression,
             "abnormal": self.abnormal,

@@ -1,4 +1,4 @@
-"""One draft: read, gate, encode, call, write, explain."""
+"""One draft: read, find the chest, gate, encode, call, write, explain."""
 
 import os
 import threading
@@ -19,9 +19,10 @@ from torch import Tensor
 from .draft import CamMethod, Concept, Draft, FilmWarning, HeatMap, Reading, Word
 from .drafting.calls import Calls, call_of_detail, make_calls
 from .drafting.heat_maps import heat_maps
-from .drafting.screening import GateOutput, PreparedFilm, prepare, read_upright
+from .drafting.screening import GateOutput, PreparedFilm, Screener
 from .drafting.writer import DecodingCache, Sentence, Writer
 from .errors import CxrcapError, FilmError, ModelError
+from .imaging.chest import Segment
 from .imaging.radiograph import Pixels, Radiograph
 from .imaging.read import read_film
 from .language.concepts import ConceptKey, Detail
@@ -29,9 +30,9 @@ from .language.findings import ABNORMAL, DETAILS, SCORED, detail_kinds
 from .language.labeller import Mention
 from .language.text import display_words
 from .language.vocabulary import Vocabulary
-from .models.checkpoint import Model, load_encoder, load_model, shipped_model
+from .models.checkpoint import Model, load_anatomy, load_encoder, load_model, shipped_model
 from .models.encoder import ENCODERS
-from .models.ensemble import EnsembleOutput
+from .models.ensemble import EnsembleOutput, geometry_of
 from .models.gate import KINDS, NOTICES
 from .models.runtime import Encode, one_thread
 from .models.sat import AttentionInputs
@@ -74,6 +75,7 @@ class Engine:
         encode: Encode,
         device: torch.device,
         cam: CamMethod = CamMethod.GRAD_CAM,
+        segment: Segment | None = None,
     ) -> None:
         self.model, self.encode, self.device, self.cam = model, encode, device, cam
         # The other networks are so small that a GPU would only make them wait.
@@ -82,6 +84,7 @@ class Engine:
         self._analyses = WeakKeyDictionary[Reading, _Analysis]()
         self._device_lock = threading.Lock() if device.type == "mps" else nullcontext()
         config = ENCODERS[model.settings.encoder]
+        self.screener = Screener(segment, config.crop, self._screen)
         blank = torch.zeros(1, config.channels, config.grid, config.grid)
         with one_thread(), torch.inference_mode():
             self._writer.warm_up(self._attention_inputs(blank, model.ensemble.output(blank)))
@@ -99,27 +102,34 @@ class Engine:
         chosen = torch.device(device) if device else best_device()
         folder = Path(model or shipped_model())
         loaded = load_model(folder)
-        return cls(loaded, load_encoder(folder, loaded.settings, chosen), chosen, CamMethod(cam))
+        encode = load_encoder(folder, loaded.settings, chosen)
+        segment = load_anatomy(folder) if loaded.settings.anatomy else None
+        return cls(loaded, encode, chosen, CamMethod(cam), segment)
 
     @property
     def version(self) -> str:
         return self.model.version
 
-    def draft(self, film: Film) -> Draft:
-        """Raises `UnreadableFilmError` or `RefusedFilmError` with the reason."""
-        return self.write(self.read(film))
+    def draft(self, film: Film, children: bool = False) -> Draft:
+        """Raises `UnreadableFilmError` or `RefusedFilmError` with the reason.
 
-    def draft_all(self, films: Iterable[Film]) -> Iterator[Draft | FilmError]:
+        A child's film is refused unless `children` is set.
+        """
+        return self.write(self.read(film, children))
+
+    def draft_all(
+        self, films: Iterable[Film], children: bool = False
+    ) -> Iterator[Draft | FilmError]:
         """For each film in order, its draft or why it has none. Faster than one by one."""
-        prepared = in_parallel(partial(_or_error, _prepare), films)
+        prepared = in_parallel(partial(_or_error, self._prepare), films)
         size = _CUDA_BATCH if self.device.type == "cuda" else 1
         batches = iter(lambda: list(islice(prepared, size)), [])
-        return chain.from_iterable(in_parallel(self._draft_batch, batches))
+        return chain.from_iterable(in_parallel(partial(self._draft_batch, children), batches))
 
-    def read(self, film: Film) -> Reading:
-        """The gate and the encoder."""
-        prepared = _prepare(film)
-        return read_upright(prepared, self._screen([prepared.square])[0], self._screen)
+    def read(self, film: Film, children: bool = False) -> Reading:
+        """Finds the chest, then runs the encoder and the gate."""
+        prepared = self._prepare(film)
+        return self.screener.read_upright(prepared, self._screen([prepared.square])[0], children)
 
     def write(
         self, reading: Reading, changes: Iterable[Mention] = (), earlier: EarlierDraft | None = None
@@ -159,7 +169,8 @@ class Engine:
         output = ensemble.output(features)
         columns = list(map(concepts.index, names))
         maps = heat_maps(ensemble, features, output.evidence, columns, self.cam)
-        probabilities = ensemble.probabilities(output, concepts)[0]
+        geometry = geometry_of(reading.anatomy, reading.frame, features.shape[-1])
+        probabilities = ensemble.probabilities(output, geometry, concepts)[0]
         _require_finite(*output, maps, torch.tensor(list(probabilities.values())))
         found = self._analyses[reading] = _Analysis(
             probabilities,
@@ -174,12 +185,17 @@ class Engine:
         scored = list(map(self.model.settings.concepts.index, SCORED))
         return self.model.sat.view(features, output.evidence[:, scored])
 
-    def _draft_batch(self, films: Sequence[PreparedFilm | FilmError]) -> list[Draft | FilmError]:
+    def _prepare(self, film: Film) -> PreparedFilm:
+        return self.screener.prepare(film if isinstance(film, Radiograph) else read_film(film))
+
+    def _draft_batch(
+        self, children: bool, films: Sequence[PreparedFilm | FilmError]
+    ) -> list[Draft | FilmError]:
         squares = [film.square for film in films if isinstance(film, PreparedFilm)]
         gate_outputs = iter(self._screen(squares) if squares else ())
 
         def draft(film: PreparedFilm) -> Draft:
-            return self.write(read_upright(film, next(gate_outputs), self._screen))
+            return self.write(self.screener.read_upright(film, next(gate_outputs), children))
 
         return [
             _or_error(draft, film) if isinstance(film, PreparedFilm) else film for film in films
@@ -221,10 +237,6 @@ def _require_finite(*outputs: Tensor) -> None:
     """Every comparison with NaN is false, so it would read as a film with no finding."""
     if not all(output.isfinite().all() for output in outputs):
         raise ModelError("The model gave values that are not numbers, so there is no draft.")
-
-
-def _prepare(film: Film) -> PreparedFilm:
-    return prepare(film if isinstance(film, Radiograph) else read_film(film))
 
 
 def _or_error(work: Callable[[Item], Result], film: Item) -> Result | FilmError:

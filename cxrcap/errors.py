@@ -27,6 +27,10 @@ class RefusedFilmError(FilmError):
     status = "refused"
 
 
+class ChildFilmError(RefusedFilmError):
+    """A child's film, which is drafted only on request."""
+
+
 class LateralFilmError(RefusedFilmError):
     """A chest radiograph from the side: shown beside its frontal, never drafted."""
 

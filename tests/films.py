@@ -14,6 +14,7 @@ from pydicom import Dataset, dcmread, uid
 from pydicom.dataset import FileMetaDataset
 from pydicom.encaps import encapsulate
 
+from cxrcap.drafting.screening import Screener
 from cxrcap.imaging.read import read_film
 
 ROOT = Path(__file__).parents[1]
@@ -22,6 +23,8 @@ SAMPLES = Path(str(files("data_store") / "data"))
 CHEST = SAMPLES / "RG1_UNCR.dcm"
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/data is not here")
+# The gate's checks of tags and size, and the square inside a film's borders.
+prepare = Screener(None, 256, None).prepare
 
 
 @cache

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from benchmarks.peers import library_grad_cams, plain_engine
 from cxrcap import CxrcapError, Engine, FilmError, ModelError, RefusedFilmError
 from cxrcap.draft import peak_of
-from cxrcap.drafting.screening import GateOutput, prepare, read_upright
+from cxrcap.drafting.screening import GateOutput
 from cxrcap.imaging.read import decode_film
 from cxrcap.language.claims import denied_findings
 from cxrcap.language.findings import SCORED
@@ -62,7 +62,8 @@ def test_every_word_and_finding_has_its_own_map(chest_draft):
 
 def test_heat_maps_equal_those_of_pytorch_grad_cam(engine, chest_draft):
     ours = [concept.heat_map for concept in chest_draft.concepts if concept.name in SCORED]
-    assert np.abs(ours - library_grad_cams(engine, chest_draft)).max() < 0.001
+    theirs = list(map(chest_draft.reading.as_given, library_grad_cams(engine, chest_draft)))
+    assert np.abs(np.subtract(ours, theirs)).max() < 0.001
 
 
 def test_the_fast_engine_drafts_what_the_plain_one_does(chest_draft):
@@ -175,7 +176,7 @@ def test_an_inverted_or_rotated_film_is_put_right_and_flagged(engine, change, un
         (lambda: decode_film(dicom_bytes(ViewPosition="LL")), "lateral"),
         (lambda: film_of(np.ones((300, 300))), "blank"),
         (lambda: film_of(chest(64, 64)), "64 x 64"),
-        (lambda: film_of(np.random.default_rng(0).random((300, 300))), "does not screen like"),
+        (lambda: film_of(np.random.default_rng(0).random((300, 300))), "does not look like"),
         (lambda: SAMPLES / "RG3_UNCR.dcm", "Upload a frontal chest"),
     ],
     ids=["ct", "lateral", "blank", "tiny", "noise", "leg"],
@@ -188,7 +189,9 @@ def test_what_is_not_a_frontal_chest_is_refused(engine, film, reason):
 def test_an_age_in_the_tags_decides_whether_a_film_is_a_childs(engine):
     stored = (chest() * 4000).astype(np.uint16)
     child, adult = (decode_film(dicom_bytes(stored, PatientAge=age)) for age in ("007Y", "054Y"))
-    assert "child" in engine.draft(child).warnings[0]
+    with pytest.raises(RefusedFilmError, match="child"):
+        engine.draft(child)
+    assert "child" in engine.draft(child, children=True).warnings[0]
     assert engine.draft(adult).warnings == []
 
 
@@ -196,9 +199,10 @@ def test_a_body_part_tag_tips_a_doubtful_film_but_not_a_plain_chest(engine):
     film = replace(film_of(chest()), body_part="KNEE")
     assert engine.draft(film).findings
     doubtful = GateOutput(np.zeros(1), {"frontal": 1.0, "other": 0.0}, [])
-    assert read_upright(prepare(film_of(chest())), doubtful, screen=None).warnings == []
-    with pytest.raises(RefusedFilmError, match="does not screen like"):
-        read_upright(prepare(film), doubtful, screen=None)
+    prepare, read_upright = engine.screener.prepare, engine.screener.read_upright
+    assert read_upright(prepare(film_of(chest())), doubtful, False).warnings == []
+    with pytest.raises(RefusedFilmError, match="does not look like"):
+        read_upright(prepare(film), doubtful, False)
 
 
 def catalogue():

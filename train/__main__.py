@@ -18,6 +18,7 @@ from cxrcap.settings import Settings, add_flags
 from .cluster import accelerator
 from .compare import Plan, compare
 from .concepts import DEFAULT_METHOD, METHODS
+from .data.corpus import read_corpus
 from .data.prepare import LAYOUTS, prepare
 from .data.studies import SPLITS, DataError
 from .edits.trial import tune_and_promote
@@ -30,6 +31,7 @@ from .scoring.nih import evaluate_nih
 from .scoring.panel import evaluate_panel
 from .scoring.perturb import perturb
 from .text.captioners import CAPTIONERS, DEFAULT_CAPTIONER
+from .vision.pipeline import make_anatomy
 
 
 def _positive(text: str) -> int:
@@ -91,16 +93,37 @@ def _parser() -> argparse.ArgumentParser:
         ("--captioner", [DEFAULT_CAPTIONER, *CAPTIONERS], DEFAULT_CAPTIONER),
     ):
         train.add_argument(flag, choices=names, default=default, metavar="NAME", help="%(choices)s")
+    train.add_argument(
+        "--teachers",
+        nargs="+",
+        choices=ENCODERS,
+        default=[],
+        metavar="NAME",
+        help="larger encoders to train first and distil",
+    )
+    train.add_argument(
+        "--anatomy",
+        type=Path,
+        metavar="DIR",
+        help="made by `anatomy`; default: the shipped network",
+    )
+    anatomy = commands.add_parser(
+        "anatomy", parents=[learn], help="train the network that outlines the lungs and heart"
+    )
+    anatomy.add_argument(
+        "--outlines", type=Path, required=True, metavar="CSV", help="table of films and their masks"
+    )
     refit = commands.add_parser(
         "refit", parents=[learn], help="keep a model's encoder; fit its calls and decoders anew"
     )
     refit.add_argument("--model", type=Path, metavar="DIR", help="default: the shipped model")
-    for command in (train, refit):
+    for command in (train, anatomy, refit):
         command.add_argument(
             "--more-films",
             type=Path,
             metavar="DIR",
-            help="may hold nih/, extra/ and not_chest/ (default: above the table's folder)",
+            help="may hold nih/, extra/, children/ and not_chest/ "
+            "(default: above the table's folder)",
         )
 
     score = argparse.ArgumentParser(add_help=False, parents=[shared])
@@ -127,10 +150,14 @@ def _run(options: argparse.Namespace) -> str | dict[str, Any]:
     if options.command == "prepare":
         how = (options.layout, options.source, options.out, options.reports, options.labels)
         return f"The table is {prepare(*how)}."
-    if options.command in ("all", "refit"):
+    if options.command in ("all", "anatomy", "refit"):
         if options.more_films and not options.more_films.is_dir():
             raise DataError(f"--more-films {options.more_films} is not a folder.")
         more_films = options.more_films or options.data.resolve().parent.parent
+        if options.command == "anatomy":
+            corpus = read_corpus(options.data, more_films, options.limit)
+            make_anatomy(corpus, options.outlines, options.out, options.limit, options.epochs)
+            return f"The network is in {options.out}. Give that folder to `all --anatomy`."
         if options.command == "all":
             train_all(options.data, options.out, more_films, _from_options(Recipe, options))
         else:

@@ -41,6 +41,7 @@ def mixed_precision(device: str) -> str:
 @cache
 def accelerator() -> Accelerator:
     device = best_device().type
+    torch.backends.cudnn.benchmark = True  # a run has few shapes of batch
     cluster = Accelerator(
         cpu=device == "cpu",
         mixed_precision=mixed_precision(device),

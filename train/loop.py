@@ -3,7 +3,9 @@
 import json
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +19,7 @@ from cxrcap.errors import CxrcapError
 from cxrcap.support.files import replacing
 
 from .cluster import accelerator, copy_main_weights, sum_gradients
+from .data.loader import Load, loaded
 
 Example = TypeVar("Example")
 
@@ -24,6 +27,7 @@ _SAVE_EVERY_SECONDS = 120
 _AVERAGE_EVERY_STEPS = 8
 _AVERAGED_SHARE = 0.12  # of a run: about how far back the average reaches
 _CHECKS = 4
+_SHOW_EVERY_STEPS = 20
 
 
 def batches_by_length(
@@ -44,20 +48,24 @@ def fit(
     *,
     learning_rate: float,
     state_file: Path,
+    load: Load | None = None,
+    seed: int = 0,
     final_rate: float = 0.0,
+    rate_shares: Mapping[nn.Parameter, float] | None = None,
     average: bool = False,
     check: Callable[[nn.Module], dict[str, float]] | None = None,
     choose_by: str | None = None,
 ) -> None:
     """One AdamW cycle over `batches`, taken up from `state_file` if that exists.
 
+    `loss_of` takes this process's share of a batch, or what `load` made of that in a worker.
     With `average`, the model ends as a moving average of its weights. The loss and what `check`
     says of the model go, now and then, to a `.curve` file of JSON lines beside the state. With
     `choose_by`, the model ends as it was when that score was highest.
     """
     cluster, total = accelerator(), len(batches)
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    optimiser = _optimiser(trained)
+    optimiser = _optimiser(trained, rate_shares or {})
     decay = max(1 - _AVERAGE_EVERY_STEPS / (_AVERAGED_SHARE * total), 0)
     averaged = AveragedModel(
         model if average else nn.Identity(), None, None, get_ema_multi_avg_fn(decay), True
@@ -74,17 +82,23 @@ def fit(
     _train_mode(model)
     saved_at, recent_loss, main = time.monotonic(), None, cluster.is_main_process
     steps, hidden = range(state["done"], total), not main or state["done"] == total
-    with tqdm(steps, state_file.stem, mininterval=5, disable=hidden) as progress:
-        for step in progress:
-            # Seeded by step, so a resumed run draws what an unbroken one would.
-            torch.manual_seed(step * cluster.num_processes + cluster.process_index)
+    index, processes = cluster.process_index, cluster.num_processes
+    shares = [batches[step][index::processes] for step in steps]
+    # Seeded by step, so a resumed run draws what an unbroken one would.
+    seeds = [(seed, step * processes + index) for step in steps]
+    ready = loaded(shares, seeds, load, processes) if load else (share for share in shares)
+    with tqdm(steps, state_file.stem, mininterval=5, disable=hidden) as progress, closing(ready):
+        for step, share, batch in zip(progress, shares, ready, strict=True):
+            torch.manual_seed(step * processes + index)
+            rate = _rate((step + 0.5) / total, learning_rate, final_rate)
             for group in optimiser.param_groups:
-                group["lr"] = _rate((step + 0.5) / total, learning_rate, final_rate)
-            loss = _learn(batches[step], loss_of, trained, optimiser)
+                group["lr"] = rate * group["share"]
+            loss = _learn(batch, len(share) / len(batches[step]), loss_of, trained, optimiser)
             if average and (total - 1 - step) % _AVERAGE_EVERY_STEPS == 0:
                 averaged.update_parameters(model)
             recent_loss = loss if recent_loss is None else 0.97 * recent_loss + 0.03 * loss
-            progress.set_postfix(loss=f"{recent_loss:.3f}", refresh=False)
+            if step % _SHOW_EVERY_STEPS == 0:  # reading it makes the CPU wait for the GPU
+                progress.set_postfix(loss=f"{recent_loss:.3f}", refresh=False)
 
             state["done"] = step + 1
             is_checked = (step + 1) * _CHECKS % total < _CHECKS
@@ -97,7 +111,10 @@ def fit(
                 scores = check(result.eval()) if check else {}
                 _train_mode(model)
                 with state_file.with_suffix(".curve").open("a") as curve:
-                    print(json.dumps({"step": step + 1, "loss": recent_loss} | scores), file=curve)
+                    print(
+                        json.dumps({"step": step + 1, "loss": float(recent_loss)} | scores),
+                        file=curve,
+                    )
                 if choose_by in scores and scores[choose_by] >= state.get("score", -torch.inf):
                     state |= {"score": scores[choose_by], "best": deepcopy(result.state_dict())}
             if main and (step + 1 == total or time.monotonic() - saved_at > _SAVE_EVERY_SECONDS):
@@ -109,30 +126,39 @@ def fit(
     copy_main_weights(model.eval())
 
 
-def _optimiser(trained: Sequence[nn.Parameter]) -> Any:
+def _optimiser(trained: Sequence[nn.Parameter], rate_shares: Mapping[nn.Parameter, float]) -> Any:
+    alike = defaultdict(list)
+    for parameter in trained:
+        # Rounded to a few values, as each group costs the optimiser a call.
+        share = float(f"{rate_shares.get(parameter, 1.0):.0e}")
+        alike[share, 0.05 * (parameter.ndim > 1)].append(parameter)
     groups = [
-        {"params": [p for p in trained if p.ndim > 1], "weight_decay": 0.05},
-        {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
+        {"params": parameters, "share": share, "weight_decay": decay}
+        for (share, decay), parameters in alike.items()
     ]
     return accelerator().prepare_optimizer(torch.optim.AdamW(groups, fused=True), False)
 
 
 def _learn(
-    batch: Any, loss_of: Callable[[Any], Tensor], trained: Sequence[nn.Parameter], optimiser: Any
-) -> float:
+    batch: Any,
+    share: float,
+    loss_of: Callable[[Any], Tensor],
+    trained: Sequence[nn.Parameter],
+    optimiser: Any,
+) -> Tensor:
     """One step, in which each process takes its share of the batch."""
-    cluster, loss = accelerator(), torch.zeros(())
+    cluster, loss = accelerator(), torch.zeros((), device=accelerator().device)
     optimiser.zero_grad()
-    if len(own := batch[cluster.process_index :: cluster.num_processes]):
+    if share:
         with cluster.autocast():
-            loss = loss_of(own)
-        cluster.backward(loss * (len(own) / len(batch)))
+            loss = loss_of(batch)
+        cluster.backward(loss * share)
     if cluster.num_processes > 1:
         sum_gradients(trained)
     cluster.unscale_gradients(optimiser)
     nn.utils.clip_grad_norm_(trained, 2.0)
     optimiser.step()
-    return loss.item()
+    return loss.detach().float()
 
 
 def _train_mode(model: nn.Module) -> None:

@@ -1,19 +1,27 @@
 """`train refit`: new calibration, levels and decoders for a model whose encoder stays as it is."""
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from cxrcap.engine import best_device
-from cxrcap.models.checkpoint import Model, load_encoder, load_model, save_model
+from cxrcap import Engine
+from cxrcap.models.checkpoint import (
+    ANATOMY_FILES,
+    ENCODER_FILES,
+    Model,
+    copy_files,
+    load_model,
+    save_model,
+)
 
 from .cluster import accelerator
 from .concepts.calibration import evenly_mixed, fit_calls, method_of
-from .data.features import encode_films
-from .data.films import label_matrix, reported_films
+from .data.corpus import read_corpus
+from .data.features import FilmEncoder
+from .data.films import label_matrix
 from .data.image_cache import CACHE_NAME, ImageCache
 from .data.studies import DataError
-from .pipeline import claim, coded_studies, train_decoders, validation_of
+from .data.work import claim
+from .text.decoders import train_decoders
 
 
 def require_another_folder(model: Path, out: Path) -> None:
@@ -23,8 +31,7 @@ def require_another_folder(model: Path, out: Path) -> None:
 
 def save_with_encoder_of(folder: Path, model: Model, out: Path) -> None:
     if accelerator().is_main_process:
-        for file in folder.glob("encoder.*"):
-            shutil.copyfile(file, out / file.name)
+        copy_files((*ENCODER_FILES, *ANATOMY_FILES), folder, out)
         save_model(model, out)
 
 
@@ -32,25 +39,22 @@ def refit(
     data: Path, folder: Path, out: Path, more_films: Path, limit: int | None, epochs: int | None
 ) -> None:
     require_another_folder(folder, out)
-    model, work = load_model(folder), out / "work"
-    encoder = load_encoder(folder, model.settings, best_device())
-    training, validation, _ = coded_studies(data, limit)
-    concepts = model.settings.concepts
-    reported = reported_films(training, concepts)
-    held_out = validation_of(validation, concepts, more_films, limit)
+    model, work, encoder = load_model(folder), out / "work", FilmEncoder.of(Engine.load(folder))
+    corpus = read_corpus(data, more_films, limit, concepts := model.settings.concepts)
+    studies, reported, val = corpus.studies, corpus.reported, corpus.validation
     with accelerator().main_process_first():
-        labels = [(film.path.name, film.labels) for film in reported + held_out.films]
+        labels = [(film.path.name, film.labels) for film in reported + val.films]
         claim(
-            work, [model.version, epochs, *labels, *((s.findings, s.impression) for s in training)]
+            work, [model.version, epochs, *labels, *((s.findings, s.impression) for s in studies)]
         )
-        paths = [film.path for film in reported + held_out.films]
-        with ImageCache(paths, [data.parent / CACHE_NAME, work / CACHE_NAME]) as squares:
-            features = encode_films(encoder, squares, reported, work / "train.h5")
-            val_features = encode_films(encoder, squares, held_out.films, work / "val.h5")
+        paths = [film.path for film in reported + val.films]
+        with ImageCache(paths, [*corpus.caches, work / CACHE_NAME]) as pictures:
+            features = encoder.features(pictures, reported, work / "train.h5")
+            val_features = encoder.features(pictures, val.films, work / "val.h5")
 
     rates = evenly_mixed(label_matrix(reported, concepts), concepts)
     method = method_of(model.ensemble)
-    settings = fit_calls(model.ensemble, method, val_features, held_out, concepts, rates)
+    settings = fit_calls(model.ensemble, method, val_features, val, concepts, rates)
     settings.encoder = model.settings.encoder
-    fitted = train_decoders(settings, model.gate, model.ensemble, training, features, work, epochs)
+    fitted = train_decoders(settings, model.gate, model.ensemble, studies, features, work, epochs)
     save_with_encoder_of(folder, replace(fitted, captioner=model.captioner), out)

@@ -7,6 +7,7 @@ from ..language.concepts import ConceptKey, Detail
 from ..language.findings import ABNORMAL, DETAILS, SCORED, Call, predicted_kinds
 from ..language.labeller import Mention
 from ..models.checkpoint import ModelSettings
+from ..models.sides import ZONES
 
 SURE_FROM = 2 / 3  # a stated finding that is less likely is hedged
 OTHER_UNCERTAIN_FROM = 0.3
@@ -45,6 +46,8 @@ def likeliest_detail(
         for detail in DETAILS[kind]
         if Detail(finding, detail) in probabilities
     }
+    # A frontal film shows which third of a lung a finding is in, and not which lobe.
+    options = {zone: options[zone] for zone in ZONES if zone in options} or options
     if not options:
         return None
     detail = max(options, key=options.__getitem__)

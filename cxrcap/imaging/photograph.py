@@ -3,10 +3,6 @@
 import numpy as np
 from PIL import Image
 
-PHOTOGRAPH = (
-    "This looks like a photograph of a film on a light box, where glare and uneven light can "
-    "pass for disease. Upload the film's own file, or a scan of it."
-)
 _SIDE = 32
 
 

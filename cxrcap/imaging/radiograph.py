@@ -15,7 +15,7 @@ WHITE = 65535
 # Of `Radiograph`. The store keeps them as JSON, for the gate and the viewer.
 GATE_TAGS = (
     *("modality", "body_part", "view", "frames", "age_years"),
-    *("pixel_aspect", "shutter", "flaw"),
+    *("pixel_aspect", "shutter", "flaw", "is_photograph"),
 )
 RADIOGRAPH_MODALITIES = ("", "CR", "DX", "RG", "DR", "XR", "OT", "SC")
 _STEEPEST_GAIN = 300  # beyond it, 32-bit arithmetic loses levels unless `low` is taken off first
@@ -53,6 +53,7 @@ class Radiograph:
     pixel_aspect: float = 1.0  # a pixel's height over its width
     shutter: list[int] | None = None  # left, top, right and bottom of its opening, in pixels
     flaw: str = ""  # why the film can be shown but not drafted
+    is_photograph: bool = False  # of a film on a light box
 
     @property
     def aspect(self) -> float:
@@ -62,16 +63,16 @@ class Radiograph:
     @property
     def pixels(self) -> Pixels:
         """The film as a viewer first shows it, 0 black to 1 white."""
-        return _as_pixels(self._windowed())
+        return _as_pixels(self.windowed())
 
-    def _windowed(self) -> Levels:
+    def windowed(self) -> Levels:
         return self.levels if self.window == (0, WHITE) else to_levels(self.levels, *self.window)
 
     def square(self) -> Pixels:
-        """What the model sees, in training and serving: squashed, as the Open-I copies are."""
+        """The whole film, small and squashed."""
         shrinking = min(self.levels.shape) >= SQUARE_SIDE
         method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
-        return _as_pixels(cv2.resize(self._windowed(), (SQUARE_SIDE,) * 2, interpolation=method))
+        return _as_pixels(cv2.resize(self.windowed(), (SQUARE_SIDE,) * 2, interpolation=method))
 
 
 def _as_pixels(levels: NDArray[Any]) -> Pixels:

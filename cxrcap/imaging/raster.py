@@ -17,7 +17,7 @@ from PIL.TiffImagePlugin import PHOTOMETRIC_INTERPRETATION, TiffImageFile
 
 from .contrast import AnatomyRange, Window, sample_of
 from .limits import check_pixel_count, too_many_pixels
-from .photograph import PHOTOGRAPH, is_on_a_light_box
+from .photograph import is_on_a_light_box
 from .radiograph import WHITE, Levels, Radiograph, in_levels, to_levels
 from .zeros import ends_in_zeros, flaw_of_zeros, unfinished_copy
 
@@ -41,8 +41,10 @@ def read_raster(content: bytes) -> Radiograph:
     frames = _count_frames(stored)
     _check_is_whole(stored, content)
     levels, window = _levels(stored, content)
-    flaw = PHOTOGRAPH if is_on_a_light_box(stored) else _flaw_of_zeros(stored, content, levels)
-    return Radiograph(levels, window, frames=frames, flaw=flaw)
+    flaw = _flaw_of_zeros(stored, content, levels)
+    return Radiograph(
+        levels, window, frames=frames, flaw=flaw, is_photograph=is_on_a_light_box(stored)
+    )
 
 
 def _flaw_of_zeros(stored: ImageFile, content: bytes, levels: Levels) -> str:

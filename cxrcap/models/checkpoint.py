@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
@@ -15,8 +16,9 @@ from safetensors.torch import load, save_file
 from torch import Tensor, nn
 
 from ..errors import ModelError
-from ..imaging.radiograph import SQUARE_SIDE
+from ..imaging.chest import SEGMENTED_SIDE, Segment
 from ..language.concepts import ConceptKey, parse_concept
+from .anatomy import AnatomyNetwork, segmenter
 from .captioners import build_captioner
 from .captioners.captioner import Captioner, CaptionerConfig
 from .encoder import DEFAULT_ENCODER, ENCODERS, Encoder, build_encoder
@@ -25,10 +27,13 @@ from .gate import Gate
 from .gpt import Gpt, GptConfig
 from .migration import current_settings, current_weights
 from .phrases import Phrases
-from .runtime import GRAPH_FILE, Encode, export_graph, onnx_encoder, torch_encoder
+from .runtime import Encode, export_graph, onnx_encoder, torch_encoder
 from .sat import SatConfig, ShowAttendTell
 
-FORMAT = 3
+FORMAT = 4
+GRAPH_FILE = "encoder.onnx"
+ENCODER_FILES = ("encoder.safetensors", GRAPH_FILE)
+ANATOMY_FILES = ("anatomy.safetensors", "anatomy.onnx")
 _SCALE = ".int8_scale"
 
 
@@ -45,6 +50,7 @@ class ModelSettings:
     phrase_count: int = 0
     neighbours: int = NEIGHBOURS
     encoder: str = DEFAULT_ENCODER
+    anatomy: bool = False  # whether the folder has that network, and the encoder takes its crops
     sat: dict[str, Any] = field(default_factory=dict)  # a `SatConfig`
     gpt: dict[str, Any] = field(default_factory=dict)  # a `GptConfig`
     captioner: dict[str, Any] | None = None  # a `CaptionerConfig`
@@ -93,7 +99,21 @@ def shipped_model() -> Path:
 
 def save_encoder(encoder: Encoder, folder: Path) -> None:
     save_file(_pack(encoder.state_dict(), int8=False), folder / "encoder.safetensors")
-    export_graph(encoder, SQUARE_SIDE, folder / GRAPH_FILE)
+    export_graph(encoder, encoder.config.crop, folder / GRAPH_FILE)
+
+
+def save_anatomy(network: AnatomyNetwork, folder: Path) -> None:
+    weights, graph = (folder / name for name in ANATOMY_FILES)
+    save_file(_pack(network.state_dict(), int8=False), weights)
+    export_graph(network, SEGMENTED_SIDE, graph)
+
+
+def copy_files(names: Iterable[str], source: Path, folder: Path) -> None:
+    """Leaves `folder` with just those of them that `source` has."""
+    for name in names if source.resolve() != folder.resolve() else ():
+        (folder / name).unlink(missing_ok=True)
+        if (source / name).exists():
+            shutil.copyfile(source / name, folder / name)
 
 
 def save_model(model: Model, folder: Path) -> None:
@@ -102,6 +122,7 @@ def save_model(model: Model, folder: Path) -> None:
         save_file(_pack(network.state_dict(), int8=name == "gpt"), folder / f"{name}.safetensors")
     settings = replace(
         model.settings,
+        anatomy=(folder / ANATOMY_FILES[0]).exists(),
         phrase_count=len(model.phrases.shares),
         sat=asdict(model.sat.config),
         gpt=asdict(model.gpt.config),
@@ -168,9 +189,16 @@ def load_encoder(folder: Path, settings: ModelSettings, device: torch.device) ->
         return onnx_encoder((folder / GRAPH_FILE).read_bytes(), _weights(folder, "encoder"))
 
 
+def load_anatomy(folder: Path) -> Segment:
+    """Always on the CPU: it is small, and a film then has the same crop on every device."""
+    with _as_model_error(folder):
+        graph = (folder / ANATOMY_FILES[1]).read_bytes()
+        return segmenter(onnx_encoder(graph, _weights(folder, "anatomy")))
+
+
 def _files_of(model: Model, folder: Path) -> list[Path]:
     weights = (folder / f"{name}.safetensors" for name in ("encoder", *model.networks()))
-    return [*weights, folder / GRAPH_FILE]
+    return [*weights, *(folder / name for name in (GRAPH_FILE, *ANATOMY_FILES))]
 
 
 def _digest(content: bytes) -> str:

@@ -15,17 +15,25 @@ class EncoderConfig:
     grid: int  # cells a side of the feature map
     channels: int
     summary_size: int
+    crop: int = 256  # the side of the square that it is given, and resizes
+    rate_share: float = 0.5  # of the heads' learning rate, for the top of a plain backbone
 
 
-DEFAULT_ENCODER = "efficientnet_b0"
+DEFAULT_ENCODER = "efficientnet_b0_384"
 ENCODERS = {
-    DEFAULT_ENCODER: EncoderConfig("efficientnet_b0.ra_in1k", 256, 16, 256, 1688),
+    DEFAULT_ENCODER: EncoderConfig("efficientnet_b0.ra_in1k", 384, 24, 256, 1688, 384),
+    "efficientnet_b0": EncoderConfig("efficientnet_b0.ra_in1k", 256, 16, 256, 1688),
     "densenet121": EncoderConfig("densenet121.ra_in1k", 224, 7, 1024, 1024),
     "vgg16": EncoderConfig("vgg16.tv_in1k", 224, 7, 512, 512),
     "inception_v3": EncoderConfig("inception_v3.tv_in1k", 299, 8, 2048, 2048),
     "resnet101": EncoderConfig("resnet101.a1_in1k", 224, 7, 2048, 2048),
     "xrv_mimic": EncoderConfig("densenet121-res224-mimic_ch", 224, 7, 1024, 1024),
-    "dinov2_small": EncoderConfig("facebook/dinov2-small", 224, 16, 384, 384),
+    "dinov2_small": EncoderConfig("facebook/dinov2-small", 224, 16, 384, 384, rate_share=0.06),
+    "dinov2_base": EncoderConfig("facebook/dinov2-base", 378, 27, 768, 768, 384, 0.05),
+    "convnext_tiny": EncoderConfig("convnext_tiny.fb_in22k_ft_in1k", 384, 12, 768, 768, 384, 0.25),
+    "efficientnetv2_s": EncoderConfig(
+        "tf_efficientnetv2_s.in21k_ft_in1k", 384, 12, 1280, 1280, 384, 0.8
+    ),
 }
 
 
@@ -85,6 +93,8 @@ class PlainEncoder(nn.Module):
         self.layers = self._build(pretrained)
 
     def _build(self, pretrained: bool) -> nn.Module:
+        if self.config.backbone.startswith(("convnext", "tf_efficientnet")):
+            return _backbone(self.config, pretrained, global_pool="", drop_path_rate=0.2)
         network = _backbone(self.config, pretrained, global_pool="")
         return getattr(network, "features", network)
 
@@ -113,8 +123,14 @@ class VisionTransformerEncoder(PlainEncoder):
         from transformers import Dinov2Config, Dinov2Model
 
         if pretrained:
-            return Dinov2Model.from_pretrained(self.config.backbone)
-        return Dinov2Model(Dinov2Config(hidden_size=384, num_attention_heads=6, image_size=518))
+            network = Dinov2Model.from_pretrained(self.config.backbone, drop_path_rate=0.15)
+            # They are resized at every step, which is slow to differentiate.
+            network.embeddings.position_embeddings.requires_grad_(False)
+            return network
+        width = self.config.channels
+        return Dinov2Model(
+            Dinov2Config(hidden_size=width, num_attention_heads=width // 64, image_size=518)
+        )
 
     def _map(self, films: Tensor) -> Tensor:
         tokens = self.layers(standardise(films).expand(-1, 3, -1, -1)).last_hidden_state
@@ -124,8 +140,10 @@ class VisionTransformerEncoder(PlainEncoder):
 Encoder = FineEncoder | PlainEncoder
 _KINDS: dict[str, type[Encoder]] = {
     DEFAULT_ENCODER: FineEncoder,
+    "efficientnet_b0": FineEncoder,
     "xrv_mimic": XrayVisionEncoder,
     "dinov2_small": VisionTransformerEncoder,
+    "dinov2_base": VisionTransformerEncoder,
 }
 
 

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from ..imaging.crop import Frame
+from ..imaging.measurements import Anatomy, zone_map
 from ..language.concepts import ConceptKey, Detail
-from ..language.findings import ABNORMAL, SCORED, SIDED_FINDINGS
+from ..language.findings import ABNORMAL, LUNG_FINDINGS, SCORED, SIDED_FINDINGS
 from .heads import AutoregressiveHeads
-from .sides import SIDES, Sides
+from .sides import SIDES, ZONES, Sides, by_zone, halves_as_zones, zone_shares
 
 EMBEDDING_SIZE = 64
 NEIGHBOURS = 16
@@ -22,6 +24,28 @@ class EnsembleOutput(NamedTuple):
 
     evidence: Tensor  # (batch, concepts, rows, columns)
     embedding: Tensor  # (batch, EMBEDDING_SIZE)
+
+
+class Geometry(NamedTuple):
+    """What films' outlines tell the ensemble."""
+
+    ctr: Tensor  # (batch,); NaN where there is none, or it is magnified
+    zones: Tensor  # (batch, rows, columns), as `zone_map` gives them
+    outlined: Tensor  # (batch,); without outlines, `zones` tells only left from right
+
+
+def geometry_of(anatomy: Anatomy | None, crop: Frame, grid: int) -> Geometry:
+    """A batch of one film."""
+    ratio = (
+        anatomy.ctr.value if anatomy and anatomy.ctr and not anatomy.ctr.magnified else torch.nan
+    )
+    zones = torch.from_numpy(zone_map(anatomy, crop, grid)) if anatomy else halves_as_zones(grid)
+    return Geometry(torch.tensor([ratio]), zones[None], torch.tensor([anatomy is not None]))
+
+
+def ctr_inputs(logits: Tensor, ctr: Tensor) -> Tensor:
+    """(batch, 3): cardiomegaly's logit, the ratio in tenths above a half, and a constant."""
+    return torch.stack([logits, 10 * (ctr - 0.5), torch.ones_like(ctr)], dim=1)
 
 
 def nearness(embeddings: Tensor, points: Tensor) -> Tensor:
@@ -38,6 +62,7 @@ class ConceptEnsemble(nn.Module):
     archive_labels: Tensor
     points: Tensor
     blend: Tensor
+    ctr_blend: Tensor
 
     def __init__(
         self, channels: int, concept_count: int, archive_size: int, neighbours: int
@@ -52,6 +77,7 @@ class ConceptEnsemble(nn.Module):
         self.register_buffer("archive_labels", torch.zeros(archive_size, concept_count).bool())
         self.register_buffer("points", torch.zeros(concept_count, EMBEDDING_SIZE))
         self.register_buffer("blend", torch.zeros(concept_count, len(OPINIONS)))
+        self.register_buffer("ctr_blend", torch.tensor([1.0, 0.0, 0.0]))
 
     def embed(self, features: Tensor) -> Tensor:
         """(batch, channels, rows, columns) -> (batch, EMBEDDING_SIZE)."""
@@ -102,15 +128,28 @@ class ConceptEnsemble(nn.Module):
         return torch.stack(parts, dim=2)
 
     def probabilities(
-        self, output: EnsembleOutput, concepts: Sequence[ConceptKey]
+        self, output: EnsembleOutput, geometry: Geometry, concepts: Sequence[ConceptKey]
     ) -> list[dict[ConceptKey, float]]:
-        """For each film, calibrated and by name: the concepts, and the findings' sides."""
-        found = (self._member_scores(output) * self.blend).sum(dim=2).sigmoid()
+        """For each film, calibrated and by name: the concepts, and findings' sides and zones."""
+        logits, heart = (
+            (self._member_scores(output) * self.blend).sum(dim=2),
+            concepts.index("cardiomegaly"),
+        )
+        measured = ctr_inputs(logits[:, heart], geometry.ctr) @ self.ctr_blend
+        logits[:, heart] = measured.where(geometry.ctr.isfinite(), logits[:, heart])
+        found = logits.sigmoid()
         # Its own head can rate a film as less likely to have any finding than to have one of them.
         abnormal, scored = concepts.index(ABNORMAL), [concepts.index(name) for name in SCORED]
         found[:, abnormal] = found[:, [abnormal, *scored]].amax(dim=1)
+
         sided = [concepts.index(name) for name in SIDED_FINDINGS]
-        sides = self.sides(output.evidence[:, sided]) * found[:, sided, None]
+        zoned = by_zone(output.evidence[:, sided], geometry.zones)
+        sides = self.sides(zoned) * found[:, sided, None]
+        zones = (zone_shares(zoned) * found[:, sided, None])[:, : len(LUNG_FINDINGS)]
         names = [*concepts, *(Detail(name, side) for name in SIDED_FINDINGS for side in SIDES)]
-        rows = torch.cat([found, sides.flatten(1)], dim=1).tolist()
-        return [dict(zip(names, row, strict=True)) for row in rows]
+        names += [Detail(name, zone) for name in LUNG_FINDINGS for zone in ZONES]
+        rows = torch.cat([found, sides.flatten(1), zones.flatten(1)], dim=1).tolist()
+        return [
+            dict(zip(names, row if outlined else row[: -zones[0].numel()], strict=False))
+            for row, outlined in zip(rows, geometry.outlined, strict=True)
+        ]

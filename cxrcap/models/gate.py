@@ -7,8 +7,7 @@ from .heads import pool
 
 QUARTER_TURNS = {"turned_left": 1, "upside_down": 2, "turned_right": 3}  # anticlockwise
 KINDS = ("frontal", "lateral", "other", "inverted", *QUARTER_TURNS)
-NOTICES = ("mirrored", "child")
-ADULT_AGE = 16
+NOTICES = ("mirrored", "child", "portable")
 
 
 class Gate(nn.Module):

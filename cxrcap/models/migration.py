@@ -25,6 +25,8 @@ def current_settings(stored: dict[str, Any]) -> dict[str, Any]:
 def current_weights(
     stored: dict[str, Tensor], stored_format: int, network: nn.Module
 ) -> dict[str, Tensor]:
+    if stored_format < 4:
+        stored = _weights_from_format_3(stored)
     return _weights_from_format_1(stored, network) if stored_format < 2 else stored
 
 
@@ -64,6 +66,19 @@ def _settings_from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         "encoder": "densenet121",
         "sat": words | sizes | {"channels": 1024, "places": 49},
         "gpt": words | {"layers": 2, "heads": 12, "neurons": 3072},
+    }
+
+
+def _weights_from_format_3(stored: dict[str, Tensor]) -> dict[str, Tensor]:
+    """The gate never gives its new notice, and the ensemble ignores the heart's ratio."""
+    if "blend" in stored:
+        return stored | {"ctr_blend": torch.tensor([1.0, 0.0, 0.0])}
+    if "notices.bias" not in stored:
+        return stored
+    weight, bias = stored["notices.weight"], stored["notices.bias"]
+    return stored | {
+        "notices.weight": torch.cat([weight, torch.zeros_like(weight[:1])]),
+        "notices.bias": torch.cat([bias, -torch.ones(1)]),
     }
 
 

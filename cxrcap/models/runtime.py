@@ -1,4 +1,4 @@
-"""Runs the encoder: in ONNX Runtime on a CPU, where that is twice as fast, and else in torch."""
+"""Runs a network: in ONNX Runtime on a CPU, where that is twice as fast, and else in torch."""
 
 import tempfile
 import warnings
@@ -11,9 +11,7 @@ import onnxruntime
 import torch
 from torch import Tensor, nn
 
-GRAPH_FILE = "encoder.onnx"
-
-# ImageCache (batch, 1, side, side) to feature maps and summaries, all float32 on the CPU.
+# Squares (batch, 1, side, side) to feature maps and summaries, all float32 on the CPU.
 Encode = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 
@@ -35,7 +33,7 @@ def export_graph(encoder: nn.Module, side: int, path: Path) -> None:
 
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # of torch's own use of its internals
-        film, whole = torch.rand(1, 1, side, side), f"{folder}/{GRAPH_FILE}"
+        film, whole = torch.rand(1, 1, side, side), f"{folder}/{path.name}"
         torch.onnx.export(encoder.cpu(), (film,), whole, dynamo=True, optimize=False, verbose=False)
         model = onnx.load(whole)
     # The exporter computes a zero bias for each convolution, which keeps the runtime from fusing.
@@ -45,7 +43,7 @@ def export_graph(encoder: nn.Module, side: int, path: Path) -> None:
             del node.input[-1]
     remove_unused_nodes(model)
     for weights in model.graph.initializer:
-        onnx.external_data_helper.set_external_data(weights, "encoder.safetensors")
+        onnx.external_data_helper.set_external_data(weights, f"{path.stem}.safetensors")
         weights.ClearField("raw_data")
     # The exporter's notes hold file paths of the machine that trained.
     for part in (model.graph, *model.graph.node, *model.graph.initializer, *model.graph.value_info):
@@ -64,7 +62,7 @@ def onnx_encoder(graph: bytes, weights: Mapping[str, Tensor]) -> Encode:
     try:
         session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no narrower class
-        raise ValueError(f"{GRAPH_FILE} does not fit its weights. {error}") from error
+        raise ValueError(f"An ONNX graph does not fit its weights. {error}") from error
     name = session.get_inputs()[0].name
 
     def encode(squares: Tensor) -> tuple[Tensor, Tensor]:

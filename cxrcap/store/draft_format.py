@@ -13,7 +13,8 @@ import numpy as np
 from pydantic import Field, PlainSerializer, PlainValidator
 
 from ..draft import Draft, FilmWarning, HeatMap, Reading, Section, Source
-from ..imaging.framing import Frame
+from ..imaging.crop import Frame
+from ..imaging.measurements import Anatomy
 from ..language.concepts import ConceptKey, Detail, parse_concept
 from ..language.findings import SCORED, Call
 from ..language.labeller import Mention
@@ -75,6 +76,7 @@ class DraftContent:
     quarter_turns: int
     frame: Frame
     embedding: list[float]
+    anatomy: Anatomy | None = None
 
     @property
     def sections(self) -> dict[str, str]:
@@ -115,6 +117,7 @@ def content_of(draft: Draft) -> DraftContent:
         quarter_turns=draft.reading.quarter_turns,
         frame=draft.reading.frame,
         embedding=draft.embedding.tolist(),
+        anatomy=draft.reading.anatomy,
     )
 
 
@@ -130,6 +133,7 @@ def reading_of(content: DraftContent, features: bytes) -> Reading:
         quarter_turns=content.quarter_turns,
         warnings=list(content.warnings),
         frame=content.frame,
+        anatomy=content.anatomy,
     )
 
 

@@ -10,15 +10,14 @@ from hypothesis import strategies as st
 from pydicom import dcmread, uid
 
 from cxrcap import FilmError, RefusedFilmError
-from cxrcap.drafting.screening import prepare
 from cxrcap.imaging.anonymous import anonymous_dicom
-from cxrcap.imaging.framing import framed_square
+from cxrcap.imaging.crop import Frame, picture_of
 from cxrcap.imaging.parsing import numbers_of
 from cxrcap.imaging.radiograph import WHITE, to_levels
 from cxrcap.imaging.read import decode_film
 from cxrcap.language.findings import SCORED
 
-from ..films import chest, dicom_bytes, image_bytes
+from ..films import chest, dicom_bytes, image_bytes, prepare
 from ..peers import needs, run
 from . import flawed
 from .flawed import INVERSE, as_shown, deep, dicom, lut, rewritten, shuttered, window
@@ -101,7 +100,7 @@ def test_a_shutter_is_black_and_the_maps_refer_to_the_whole_image():
     film = decode_film(shuttered(FILM, (10, 50, 80, 0)))
     assert film.levels.shape == (400, 400)
     assert not film.levels[:10].any() and not film.levels[:, :80].any()
-    assert framed_square(film)[1] == pytest.approx((0.2, 0.025, 1, 0.875))
+    assert picture_of(film).frame == pytest.approx(Frame.between(0.2, 0.025, 1, 0.875))
 
 
 @pytest.mark.parametrize(("ratio", "top"), [([1, 1], 70), ([2, 1], 120)])
@@ -166,9 +165,9 @@ def test_a_raw_detector_image_is_refused(tags):
 
 
 @pytest.mark.parametrize("tint", [(0.86, 0.97, 1.06), (1, 1, 1)])
-def test_a_photograph_with_glare_is_refused(tint):
+def test_a_photograph_with_glare_is_refused(engine, tint):
     with pytest.raises(RefusedFilmError, match="glare"):
-        prepare(decode_film(flawed.on_a_light_box(FILM, glare=110, tint=tint)))
+        engine.read(decode_film(flawed.on_a_light_box(FILM, glare=110, tint=tint)))
 
 
 def test_a_white_margin_a_tint_or_a_negative_is_no_photograph():
@@ -176,7 +175,7 @@ def test_a_white_margin_a_tint_or_a_negative_is_no_photograph():
     margin = dcmread(BytesIO(shuttered(FILM, shade=240))).pixel_array // 16
     cream = np.uint8(np.pad(FILM, 50, constant_values=250)[..., None] * (1, 1, 0.9))
     for pixels in (tinted, 255 - tinted, np.uint8(margin), cream):
-        assert decode_film(image_bytes(pixels)).flaw == ""
+        assert not decode_film(image_bytes(pixels)).is_photograph
 
 
 @pytest.mark.parametrize("axis", [0, 1])

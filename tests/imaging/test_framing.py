@@ -3,14 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cxrcap.imaging.framing import WHOLE_IMAGE, framed_square
-from cxrcap.imaging.radiograph import Radiograph, to_levels
+from cxrcap.imaging.crop import WHOLE_IMAGE, Frame
+from cxrcap.imaging.framing import inside_borders
 
 from ..films import chest
-
-
-def frame_of(pixels):
-    return framed_square(Radiograph(to_levels(pixels, 0, 1)))[1]
 
 
 @settings(max_examples=25)
@@ -19,9 +15,11 @@ def test_a_wide_border_is_found(widths, shade):
     top, bottom, left, right = widths
     padded = np.pad(chest(), ((top, bottom), (left, right)), constant_values=shade)
     rows, columns = padded.shape
-    expected = (left / columns, top / rows, 1 - right / columns, 1 - bottom / rows)
-    assert frame_of(padded) == pytest.approx(expected, abs=0.03)
+    expected = Frame.between(left / columns, top / rows, 1 - right / columns, 1 - bottom / rows)
+    assert inside_borders(padded) == pytest.approx(expected, abs=0.03)
 
 
 def test_a_bare_or_blank_film_stays_whole():
-    assert frame_of(chest()) == frame_of(np.zeros((200, 200))) == WHOLE_IMAGE
+    assert (
+        inside_borders(chest()) == inside_borders(np.zeros((200, 200), np.float32)) == WHOLE_IMAGE
+    )

@@ -11,10 +11,9 @@ from PIL import Image
 from pydicom import uid
 
 from cxrcap import FilmError
-from cxrcap.drafting.screening import prepare
 from cxrcap.imaging.read import decode_film
 
-from ..films import SAMPLES, chest, image_bytes, with_codestream
+from ..films import SAMPLES, chest, image_bytes, prepare, with_codestream
 from .flawed import INVERSE, deep, dicom, rewritten, signed
 
 FILM = np.rint(chest() * 255).astype(np.uint8)

@@ -5,12 +5,16 @@ import torch
 from cxrcap.drafting.calls import make_calls
 from cxrcap.language.concepts import Detail
 from cxrcap.language.findings import ABNORMAL, SCORED
-from cxrcap.models.ensemble import OPINIONS
+from cxrcap.models.ensemble import OPINIONS, geometry_of
 
 
 def probabilities_of(ensemble, draft, concepts):
     output = ensemble.output(torch.tensor(draft.reading.features[None]).float())
-    return ensemble.probabilities(output, concepts)[0]
+    return ensemble.probabilities(
+        output,
+        geometry_of(draft.reading.anatomy, draft.reading.frame, output.evidence.shape[-1]),
+        concepts,
+    )[0]
 
 
 def test_a_film_is_at_least_as_likely_abnormal_as_to_have_any_one_finding(engine, chest_draft):

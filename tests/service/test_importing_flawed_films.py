@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 
 from cxrcap import FilmError
-from cxrcap.drafting.screening import prepare
 from cxrcap.imaging.read import decode_film
 from cxrcap.service.importing import import_stream
 from cxrcap.store.schema import Film
 from cxrcap.store.studies import open_study
 
-from ..films import chest_png, zipped
+from ..films import chest_png, prepare, zipped
 from ..imaging.flawed import deep, dicom, for_processing, rewritten, shuttered
 from ..imaging.test_flawed import CASES, FILM
 from ..store.helpers import SOURCE, add, draft_all

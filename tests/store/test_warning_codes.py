@@ -60,20 +60,21 @@ def add_drafts(store, *texts):
 
 
 def test_every_sentence_becomes_its_code_and_nothing_else_changes(earlier, database):
-    first, frame = json.loads(contents(earlier)[0]), [0.1, 0.2, 0.9, 0.8]
+    first, frame = json.loads(contents(earlier)[0]), [0.125, 0.25, 0.875, 0.75]
     assert "frame" not in first
-    warned = first | {"warnings": list(SENTENCES.values()), "frame": frame}
+    warned = first | {"warnings": list(SENTENCES.values()), "frame": frame, "quarter_turns": 1}
     odd = first | {"warnings": ["Some other words.", SENTENCES["child"]]}
     add_drafts(earlier, *map(json.dumps, [first | {"frame": frame}, odd, *[warned] * 201]))
     revisions, faults = sql(earlier, "SELECT * FROM revisions"), list(faults_of(earlier))
 
     with closing(Store(earlier.home, database)) as store:
-        whole = first | {"frame": [0, 0, 1, 1]}
+        whole = first | {"frame": [0, 0, 1, 0, 0, 1]}
+        turned = [0.125, 0.75, 0, -0.5, 0.75, 0]
         assert list(map(json.loads, contents(store))) == [
             whole,
-            first | {"frame": frame},
+            first | {"frame": [0.125, 0.25, 0.75, 0, 0, 0.5]},
             whole | {"warnings": ["child"], "unknown_warnings": ["Some other words."]},
-            *[warned | {"warnings": list(SENTENCES)}] * 201,
+            *[warned | {"warnings": list(SENTENCES), "frame": turned}] * 201,
         ]
         assert (sql(store, "SELECT * FROM revisions"), list(faults_of(store))) == (
             revisions,

@@ -42,7 +42,7 @@ def training(tmp_path_factory):
     work, sick = tmp_path_factory.mktemp("captioners"), torch.arange(17) % 2
     maps = 0.05 * torch.randn(17, 256, 16, 16)
     maps[:, :64] += 2 * sick[:, None, None, None] - 1
-    features = encode(lambda m: (m, m[:, :, 0, 0]), [255 * maps], 17, work / "f.h5")
+    features = encode(lambda m: (m, m[:, :, 0, 0]), [maps], 17, work / "f.h5")
     studies = [Study("", "train", None, None, *REPORTS[kind], None) for kind in sick]
     return CaptionTraining(studies, features, sick[:, None].float(), work, "toy", epochs=36)
 

@@ -15,7 +15,7 @@ def training(tmp_path_factory):
     torch.manual_seed(0)
     work, labels = tmp_path_factory.mktemp("concepts"), (torch.rand(200, 20) < 0.2).float()
     maps = labels[:, :, None, None] + 0.1 * torch.randn(200, 20, 2, 2)
-    features = encode(lambda m: (m, m[:, :, 0, 0]), (255 * maps).split(64), 200, work / "f.h5")
+    features = encode(lambda m: (m, m[:, :, 0, 0]), maps.split(64), 200, work / "f.h5")
     return Training(features, labels, None, work, epochs=12)
 
 

@@ -21,10 +21,10 @@ from cxrcap.store import reports
 from cxrcap.store.schema import now
 from cxrcap.store.studies import open_study
 from train.__main__ import main
+from train.data.image_cache import to_bytes
 from train.data.studies import read_studies
 from train.edits.redaction import claimed_in, without_identifiers, without_lettering
 from train.edits.trial import trial
-from train.vision.augment import to_bytes
 
 from ..films import CHEST, SHARED, chest, dicom_bytes, needs_shared
 from ..store.helpers import add, draft_all, sign

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -13,6 +14,10 @@ from ..films import ROOT
 from .two_processes import learn
 
 LAUNCH = ["torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
+
+
+def load(rows, random):
+    return rows, torch.tensor(random.random((4, 3))).float(), os.getpid()
 
 
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
@@ -34,6 +39,32 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         run("killed", dies_at=5)
     assert torch.equal(run("killed", dies_at=0), run("unbroken"))
+
+
+def test_batches_from_workers_are_the_same_after_a_kill_and_without_workers(tmp_path, monkeypatch):
+    monkeypatch.setattr("train.loop._SAVE_EVERY_SECONDS", -1)
+    makers = set()
+
+    def run(name, workers, dies_at=None):
+        monkeypatch.setenv("CXRCAP_WORKERS", workers)
+        torch.manual_seed(0)
+        model = torch.nn.Linear(3, 1)
+
+        def loss_of(batch):
+            rows, inputs, maker = batch
+            makers.add(maker)
+            if rows == [dies_at]:
+                raise KeyboardInterrupt
+            return model(inputs).square().mean()
+
+        batches = [[step] for step in range(40)]
+        fit(model, batches, loss_of, load=load, learning_rate=0.1, state_file=tmp_path / name)
+        return model.weight
+
+    with pytest.raises(KeyboardInterrupt):
+        run("killed", "2", dies_at=9)
+    assert len(makers - {os.getpid()}) == 2
+    assert torch.equal(run("killed", "1", dies_at=0), run("unbroken", "0"))
 
 
 def test_the_best_checkpoint_is_kept_not_the_last(tmp_path):

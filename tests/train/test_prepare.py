@@ -10,7 +10,7 @@ import pytest
 from cxrcap.language.concepts import Detail
 from train.__main__ import main
 from train.data.films import nih_films
-from train.data.image_cache import ImageCache, read_square
+from train.data.image_cache import ImageCache, read_picture
 from train.data.prepare.sections import findings_and_impression
 from train.data.studies import DataError, read_studies
 
@@ -222,7 +222,7 @@ def test_coco(prepare, tmp_path):
         files[f"annotations/captions_{part}.json"] = json.dumps(content)
         files[f"{part}/1.jpg"] = chest_png()
     assert [study.split for study in prepare("coco", files)] == ["train", "train", "val", "val"]
-    with h5py.File(tmp_path / "out" / "films.h5") as cache:
+    with h5py.File(tmp_path / "out" / "pictures.h5") as cache:
         assert len(cache["keys"]) == 2
 
 
@@ -260,12 +260,14 @@ def test_a_bad_row_is_named_and_leaves_no_table(prepare, tmp_path, rows, problem
 
 def test_the_cache_keeps_what_was_read_before_a_bad_film_and_sees_a_changed_one(tmp_path):
     lay_out(tmp_path, {"a": chest_png(), "b": "not a film"})
-    films, cache = [tmp_path / "a", tmp_path / "b"], tmp_path / "films.h5"
+    films, cache = [tmp_path / "a", tmp_path / "b"], tmp_path / "pictures.h5"
     with pytest.raises(DataError, match="b: This is not a DICOM"):
         ImageCache(films, [cache])
     for photometric in ("MONOCHROME2", "MONOCHROME1"):
         films[1].write_bytes(dicom_bytes(photometric=photometric))
-        with ImageCache(films, [cache]) as squares:
-            assert all(np.array_equal(squares[film], read_square(film)) for film in films)
+        with ImageCache(films, [cache]) as pictures:
+            for film in films:
+                assert np.array_equal(pictures[film].pixels, read_picture(film).pixels)
+                assert pictures[film][1:] == read_picture(film)[1:]
     with h5py.File(cache) as file:
         assert len(file["keys"]) == 3

@@ -12,11 +12,12 @@ from cxrcap.language.findings import SCORED
 
 from ..cluster import accelerator
 from ..concepts import METHODS
+from ..data.corpus import coded_studies
 from ..data.image_cache import CACHE_NAME
 from ..data.studies import DataError
+from ..data.work import claim
 from ..metrics.scores import Estimate
 from ..metrics.tables import as_markdown
-from ..pipeline import claim, coded_studies
 from .captions import caption_rows, compare_captions
 from .concepts import compare_concepts
 from .folds import OWN_ENCODER, Folds

@@ -1,18 +1,18 @@
 """What the methods learn from and are scored on: train against val, or k folds of train."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from torch import Tensor
 
 from cxrcap import Engine
 from cxrcap.language.concepts import ConceptKey
-from cxrcap.models.encoder import build_encoder
+from cxrcap.models.encoder import ENCODERS, build_encoder
 from cxrcap.models.runtime import Encode, torch_encoder
 
 from ..cluster import accelerator
-from ..data.features import Features, encode
+from ..data.features import Features, FilmEncoder
 from ..data.films import label_matrix, reported_films
 from ..data.image_cache import ImageCache
 from ..data.studies import DataError, Study, patient_bin
@@ -73,15 +73,19 @@ class Folds:
 
     def features(self, name: str) -> Features:
         if name not in self._features:
-            paths = [study.frontal for study in self._studies if study.frontal]
-            encoder = self.engine.encode if name == OWN_ENCODER else _pretrained(name)
+            films, encoder = (
+                reported_films(self._studies, self.concepts),
+                FilmEncoder.of(self.engine),
+            )
+            if name != OWN_ENCODER:
+                encoder = replace(encoder, encode=_pretrained(name), side=ENCODERS[name].crop)
             cluster, file = accelerator(), self.work / f"{name}.h5"
             with (
                 cluster.main_process_first(),
-                ImageCache(paths, self.caches) as squares,
+                ImageCache([film.path for film in films], self.caches) as pictures,
                 cluster.autocast(),
             ):
-                self._features[name] = encode(encoder, squares.batches(paths), len(paths), file)
+                self._features[name] = encoder.features(pictures, films, file)
         return self._features[name]
 
 

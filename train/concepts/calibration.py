@@ -1,7 +1,6 @@
 """Calibrate the ensemble and choose its levels, on val."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import compress
 
 import torch
@@ -13,10 +12,11 @@ from cxrcap.drafting.calls import likeliest_detail
 from cxrcap.language.concepts import ConceptKey
 from cxrcap.language.findings import ABNORMAL, DETAILS, SCORED, predicted_kinds
 from cxrcap.models.checkpoint import ModelSettings
-from cxrcap.models.ensemble import OPINIONS, ConceptEnsemble
+from cxrcap.models.ensemble import OPINIONS, ConceptEnsemble, ctr_inputs
 
+from ..data.corpus import Validation
 from ..data.features import Features
-from ..data.films import LabelledFilm, label_matrix
+from ..data.films import label_matrix
 from ..data.mesh import coded_details
 from ..data.studies import Study
 from . import Method
@@ -45,8 +45,11 @@ def film_probabilities(
     ensemble: ConceptEnsemble, features: Features, concepts: Sequence[ConceptKey]
 ) -> list[dict[ConceptKey, float]]:
     """What the engine would make its calls from."""
-    batches = map(ensemble.output, features.batches())
-    return [film for output in batches for film in ensemble.probabilities(output, concepts)]
+    films = []
+    for batch in torch.arange(len(features)).split(32):
+        output = ensemble.output(features.maps(rows := batch.tolist()))
+        films += ensemble.probabilities(output, features.geometry(rows), concepts)
+    return films
 
 
 def scored_columns(films: Sequence[dict[ConceptKey, float]]) -> Tensor:
@@ -110,18 +113,21 @@ def calibrate_each(
                 ensemble.blend[column, OPINIONS.index("constant")] += float(fitted.intercept_[0])
 
 
-@dataclass(frozen=True)
-class Validation:
-    """The films that calls are fitted on."""
-
-    studies: Sequence[Study]
-    reported: list[LabelledFilm]  # the studies' own films
-    read: list[LabelledFilm] = field(default_factory=list)  # by radiologists, without reports
-    mined: list[LabelledFilm] = field(default_factory=list)  # too noisy to calibrate by
-
-    @property
-    def films(self) -> list[LabelledFilm]:
-        return self.reported + self.read + self.mined
+@torch.no_grad()
+def calibrate_ctr(
+    ensemble: ConceptEnsemble, features: Features, sets: Sequence[Tensor], column: int
+) -> None:
+    """How much the heart's ratio adds to its logit. `sets` are cardiomegaly's and `abnormal`."""
+    truth = torch.cat(list(sets))[:, 0]
+    weights = torch.cat([len(one) * _weights(one.nansum(dim=1).sign(), 0.5) for one in sets])
+    logits = (features.each(ensemble.opinions) * ensemble.blend).sum(dim=2)[:, column]
+    inputs = ctr_inputs(logits, features.geometry(range(len(features))).ctr)[:, :2]
+    known = truth.isfinite() & inputs.isfinite().all(dim=1)
+    ensemble.ctr_blend[:] = torch.tensor([1.0, 0.0, 0.0])
+    if min(truth[known].sum(), (1 - truth[known]).sum()) >= MIN_CASES:
+        fitted = LogisticRegression(C=3).fit(inputs[known], truth[known], weights[known])
+        if (fitted.coef_ > 0).all():
+            ensemble.ctr_blend[:] = torch.tensor([*fitted.coef_[0], *fitted.intercept_])
 
 
 @torch.no_grad()
@@ -136,10 +142,12 @@ def fit_calls(
     """Calibrates the ensemble and chooses its levels. `features` are of `validation.films`."""
     studies, trusted = validation.studies, (validation.reported, validation.read)
     calibrate(ensemble, method, features.subset(range(len(studies))), studies, concepts, rates)
+    both = features.subset(range(sum(map(len, trusted))))
     if read := [name for name in SCORED if any(name in film.labels for film in validation.read)]:
         sets = [label_matrix(films, [*read, ABNORMAL]) for films in trusted]
-        both = features.subset(range(sum(map(len, sets))))
         calibrate_each(ensemble, both, sets, list(map(concepts.index, read)))
+    sets = [label_matrix(films, ["cardiomegaly", ABNORMAL]) for films in trusted if films]
+    calibrate_ctr(ensemble, both, sets, concepts.index("cardiomegaly"))
     films = film_probabilities(ensemble, features, concepts)
     levels = choose_levels(list(map(LabelledCase, films, (f.labels for f in validation.films))))
     truths = [study.concepts or set() for study in studies]

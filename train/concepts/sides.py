@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from cxrcap.language.concepts import ConceptKey
 from cxrcap.language.findings import SIDED_FINDINGS
 from cxrcap.models.ensemble import ConceptEnsemble
-from cxrcap.models.sides import SIDES, halves
+from cxrcap.models.sides import SIDES, by_zone, side_measures
 
 from ..data.features import Features
 from ..data.mesh import coded_details
@@ -28,8 +28,9 @@ def fit_sides(
     for row, study in enumerate(studies):
         for name in SIDED_FINDINGS:
             for side in coded_details(study.concepts or set(), name, "side"):
-                evidence = ensemble.heads.evidence(features.maps([row]))[0, concepts.index(name)]
-                measures += [halves(evidence), halves(evidence.flip(1))]
+                evidence = ensemble.heads.evidence(features.maps([row]))[:, [concepts.index(name)]]
+                zoned = by_zone(evidence, features.geometry([row]).zones)[0, 0]
+                measures += [side_measures(zoned), side_measures(zoned.flip(0))]
                 answers += [SIDES.index(side), SIDES.index(other[side])]
     sides.linear.weight.zero_()
     sides.linear.bias.zero_()

@@ -1,6 +1,8 @@
 """Encoder features, computed once for the stages that follow it and kept on disk."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import h5py
@@ -9,11 +11,20 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from cxrcap import Engine
+from cxrcap.imaging.chest import Segment, crop_of
+from cxrcap.imaging.crop import Frame, cut_out
+from cxrcap.imaging.measurements import Anatomy, anatomy_of
+from cxrcap.imaging.radiograph import Pixels
+from cxrcap.models.ensemble import Geometry, geometry_of
 from cxrcap.models.runtime import Encode
 from cxrcap.support.files import replacing
+from cxrcap.support.parallel import in_parallel
 
 from .films import LabelledFilm
 from .image_cache import ImageCache
+
+_BATCH_SIZE = 8
 
 
 class Features:
@@ -31,6 +42,10 @@ class Features:
         """(films, channels, grid, grid), rounded to 16 bits as the engine rounds them."""
         return torch.from_numpy(np.stack([self._maps[self._rows[row]] for row in rows])).float()
 
+    def geometry(self, rows: Sequence[int]) -> Geometry:
+        own, columns = [self._rows[row] for row in rows], map(self._stored.get, Geometry._fields)
+        return Geometry(*(torch.tensor(np.array([part[row] for row in own])) for part in columns))
+
     def batches(self, size: int = 32) -> Iterator[Tensor]:
         rows = range(len(self))
         return (self.maps(rows[start : start + size]) for start in rows[::size])
@@ -47,31 +62,64 @@ class Features:
         return torch.from_numpy(self._stored["summaries"][:][self._rows])
 
 
-@torch.no_grad()
-def encode(encoder: Encode, batches: Iterable[Tensor], count: int, file: Path) -> Features:
-    """`batches` holds `count` squares as bytes."""
+def _stored(parts: Iterable[Mapping[str, Tensor]], count: int, file: Path) -> Features:
     if not file.exists():
         with (
             replacing(file) as partial,
             h5py.File(partial, "w") as stored,
             tqdm(desc=file.stem, total=count, mininterval=5) as bar,
+            torch.no_grad(),
         ):
-            for batch in batches:
-                maps, summaries = encoder(batch / 255)
-                parts = {
-                    "maps": maps.half(),
-                    "pooled": maps.mean(dim=(2, 3)),
-                    "summaries": summaries,
-                }
-                for name, part in parts.items():
+            done = 0
+            for batch in parts:
+                for name, part in batch.items():
                     values = part.numpy()
                     column = stored.require_dataset(name, (count, *values.shape[1:]), values.dtype)
-                    column[bar.n : bar.n + len(batch)] = values
-                bar.update(len(batch))
+                    column[done : done + len(values)] = values
+                done += len(values)
+                bar.update(len(values))
     return Features(h5py.File(file, "r"), range(count))
 
 
-def encode_films(
-    encoder: Encode, squares: ImageCache, films: Sequence[LabelledFilm], file: Path
-) -> Features:
-    return encode(encoder, squares.batches([film.path for film in films]), len(films), file)
+def _encoded(encoder: Encode, squares: Tensor) -> dict[str, Tensor]:
+    maps, summaries = encoder(squares)
+    return {"maps": maps.half(), "pooled": maps.mean(dim=(2, 3)), "summaries": summaries}
+
+
+def encode(encoder: Encode, batches: Iterable[Tensor], count: int, file: Path) -> Features:
+    """`batches` holds `count` squares."""
+    return _stored((_encoded(encoder, batch) for batch in batches), count, file)
+
+
+@dataclass(frozen=True)
+class FilmEncoder:
+    """Crops, measures and encodes films as the engine does."""
+
+    encode: Encode
+    segment: Segment | None
+    side: int
+
+    @classmethod
+    def of(cls, engine: Engine) -> "FilmEncoder":
+        return cls(engine.encode, engine.screener.segment, engine.screener.side)
+
+    def features(self, pictures: ImageCache, films: Sequence[LabelledFilm], file: Path) -> Features:
+        def cropped(film: LabelledFilm) -> tuple[Pixels, Anatomy | None, Frame]:
+            picture = pictures[film.path]
+            crop, chest = crop_of(picture, self.segment)
+            square, is_ap = (
+                cut_out(picture.pixels, crop, self.side),
+                film.groups.get("view") == "AP",
+            )
+            anatomy = anatomy_of(chest, picture, square, is_ap) if chest else None
+            return square, anatomy, crop.within(picture.frame)
+
+        def parts() -> Iterator[dict[str, Tensor]]:
+            ready = in_parallel(cropped, films)
+            while batch := list(islice(ready, _BATCH_SIZE)):
+                squares = torch.from_numpy(np.stack([square for square, *_ in batch]))
+                encoded = _encoded(self.encode, squares[:, None])
+                each = [geometry_of(one, crop, encoded["maps"].shape[-1]) for _, one, crop in batch]
+                yield encoded | Geometry(*map(torch.cat, zip(*each, strict=True)))._asdict()
+
+        return _stored(parts(), len(films), file)

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cxrcap.imaging.dicom import ADULT_AGE
 from cxrcap.imaging.radiograph import SQUARE_SIDE
 from cxrcap.language.concepts import ConceptKey
 from cxrcap.language.findings import ABNORMAL
-from cxrcap.models.gate import ADULT_AGE
 
 from .places import Box, coded_places
 from .rows import DataError, number_in, once, read_table
@@ -59,6 +59,9 @@ class LabelledFilm:
     boxes: list[Box] = field(default_factory=list)
     low_resolution: bool = False
     groups: dict[str, str] = field(default_factory=dict)  # sex, age and view, where known
+    panels: dict[str, str] = field(
+        default_factory=dict
+    )  # who read it, for each label that was read
 
 
 def reported_films(studies: Sequence[Study], concepts: Sequence[ConceptKey]) -> list[LabelledFilm]:
@@ -162,6 +165,12 @@ def single_label_films(folder: Path) -> list[LabelledFilm]:
                 LabelledFilm(folder / image, f"extra-{row['source']}", labels, boxes[image])
             )
     return films
+
+
+def childrens_films(folder: Path) -> list[LabelledFilm]:
+    """Small children's chests, of which nothing else need be known."""
+    labels: dict[ConceptKey, float] = {"child": 1.0, "age": 0.0}
+    return [LabelledFilm(path, "children", labels) for path in sorted(folder.glob("*.jpg"))]
 
 
 def label_matrix(films: Sequence[LabelledFilm], concepts: Sequence[ConceptKey]) -> Tensor:

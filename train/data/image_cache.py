@@ -1,34 +1,49 @@
-"""Films as the encoder sees them, kept in HDF5 files and read a few at a time."""
+"""Films at the size that training needs, kept in HDF5 files and read a few at a time."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import cv2
 import h5py
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from cxrcap.errors import FilmError
-from cxrcap.imaging.radiograph import SQUARE_SIDE
+from cxrcap.imaging.crop import Frame, Picture, picture_of
+from cxrcap.imaging.radiograph import Pixels
 from cxrcap.imaging.read import read_film
 from cxrcap.support.parallel import in_parallel
 
-from ..vision.augment import Bytes, to_bytes
 from .studies import DataError
 
-CACHE_NAME = "films.h5"
-_SQUARE = (SQUARE_SIDE, SQUARE_SIDE)
+Bytes = NDArray[np.uint8]
+
+CACHE_NAME = "pictures.h5"
+CACHED_SIDE = 512
 _SAVE_EVERY_FILMS = 256
 
 
-def read_square(path: Path) -> Bytes:
-    """Through the same reader and resize as the engine."""
+def to_bytes(film: Pixels) -> Bytes:
+    return np.rint(film.clip(0, 1) * 255).astype(np.uint8)
+
+
+def from_bytes(film: NDArray[Any]) -> Pixels:
+    return np.divide(film, 255, dtype=np.float32)
+
+
+def read_picture(path: Path) -> Picture:
+    """Through the same reader as the engine, then in 8 bits and at most `CACHED_SIDE` a side."""
     try:
-        return to_bytes(read_film(path).square())
+        picture = picture_of(read_film(path))
     except FilmError as error:
         raise DataError(f"{path}: {error}") from error
+    size = np.minimum(picture.pixels.shape[::-1], CACHED_SIDE).tolist()
+    small = cv2.resize(picture.pixels, size, interpolation=cv2.INTER_AREA)
+    return picture._replace(pixels=from_bytes(to_bytes(np.asarray(small))))
 
 
 def _key(path: Path) -> bytes:
@@ -60,18 +75,21 @@ def _rows_of(cache: Path) -> dict[bytes, int]:
 def _append(cache: Path, films: dict[bytes, Path]) -> None:
     with _open(cache, "a") as file:
         if "keys" not in file:
-            layout = {"maxshape": (None, *_SQUARE), "chunks": (1, *_SQUARE)}
-            file.create_dataset("squares", (0, *_SQUARE), "u1", **layout)
+            file.create_dataset("pixels", (0,), h5py.vlen_dtype("u1"), maxshape=(None,))
+            file.create_dataset("geometry", (0, 8), "f8", maxshape=(None, 8))
             file.create_dataset("keys", (0,), "S32", maxshape=(None,))
-        squares, keys = file["squares"], file["keys"]
-        squares.resize(len(keys) + len(films), axis=0)
-        read = zip(films, in_parallel(read_square, films.values()), strict=True)
-        for key, square in tqdm(read, "Reading films", len(films), leave=False, disable=None):
+        pixels, geometry, keys = file["pixels"], file["geometry"], file["keys"]
+        for column in (pixels, geometry):
+            column.resize(len(keys) + len(films), axis=0)
+        read = zip(films, in_parallel(read_picture, films.values()), strict=True)
+        for key, picture in tqdm(read, "Reading films", len(films), leave=False, disable=None):
             # The key comes last, so a run that stops here takes up at the same film.
-            squares[len(keys)] = square
-            keys.resize(len(keys) + 1, axis=0)
-            keys[-1] = key
-            if len(keys) % _SAVE_EVERY_FILMS == 0:
+            row = len(keys)
+            pixels[row] = to_bytes(picture.pixels).ravel()
+            geometry[row] = len(picture.pixels), picture.aspect, *picture.frame
+            keys.resize(row + 1, axis=0)
+            keys[row] = key
+            if row % _SAVE_EVERY_FILMS == 0:
                 file.flush()
 
 
@@ -83,29 +101,27 @@ class ImageCache:
         known = {key for cache in caches for key in _rows_of(cache)}
         if missing := {key: path for path, key in keys.items() if key not in known}:
             _append(caches[-1], missing)
-        self._files = {cache: _open(cache, "r") for cache in caches if cache.exists()}
         places = {
-            key: (squares, row)
-            for cache, file in reversed(self._files.items())
-            for squares in [file["squares"]]
-            for key, row in _rows_of(cache).items()
+            key: (cache, row) for cache in reversed(caches) for key, row in _rows_of(cache).items()
         }
         self._places = {path: places[key] for path, key in keys.items()}
+        self._columns: dict[tuple[int, Path], tuple[h5py.Dataset, h5py.Dataset]] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_columns": {}}
 
     def __enter__(self) -> "ImageCache":
         return self
 
     def __exit__(self, *_: object) -> None:
-        for file in self._files.values():
-            file.close()
+        while self._columns:
+            self._columns.popitem()[1][0].file.close()
 
-    def __getitem__(self, path: Path) -> Bytes:
-        squares, row = self._places[path]
-        return np.asarray(squares[row])
-
-    def batches(self, paths: Sequence[Path], size: int = 4) -> Iterator[Tensor]:
-        """Bytes (size, 1, side, side)."""
-        for start in range(0, len(paths), size):
-            yield torch.from_numpy(np.stack([self[p] for p in paths[start : start + size]]))[
-                :, None
-            ]
+    def __getitem__(self, path: Path) -> Picture:
+        cache, row = self._places[path]
+        if (own := (os.getpid(), cache)) not in self._columns:  # each worker opens its own
+            file = _open(cache, "r")
+            self._columns[own] = file["pixels"], file["geometry"]
+        pixels, geometry = self._columns[own]
+        rows, aspect, *frame = geometry[row].tolist()
+        return Picture(from_bytes(pixels[row].reshape(int(rows), -1)), aspect, Frame(*frame))

@@ -25,16 +25,31 @@ def read_films(table: Path, split: str) -> Iterator[tuple[str, LabelledFilm]]:
             yield row["panel"], replace(film, labels={n: float(c) for n, c in given.items()})
 
 
+def _readings(folder: Path, split: str) -> dict[Path, LabelledFilm]:
+    read: dict[Path, LabelledFilm] = {}
+    if (table := folder / READINGS_NAME).is_file():
+        for panel, film in read_films(table, split):
+            # Where panels overlap, the one listed first stands.
+            earlier = read.get(film.path, replace(film, labels={}))
+            panels = dict.fromkeys(map(str, film.labels), panel) | earlier.panels
+            read[film.path] = replace(film, labels=film.labels | earlier.labels, panels=panels)
+    return read
+
+
+def training_films(folder: Path) -> list[LabelledFilm]:
+    """The train films, with radiologists' readings in place of the labels that they cover."""
+    read = _readings(folder, "train")
+    return [
+        replace(one, labels=film.labels | one.labels) if (one := read.get(film.path)) else film
+        for film in nih_films(folder)
+    ]
+
+
 def validation_films(folder: Path) -> tuple[list[LabelledFilm], list[LabelledFilm]]:
     """The sharp val films that radiologists read, and the others, with their text-mined labels."""
     if not (folder / "images.csv").is_file():
         return [], []
-    read: dict[Path, LabelledFilm] = {}
-    if (table := folder / READINGS_NAME).is_file():
-        for _, film in read_films(table, "val"):
-            # Where panels overlap, the one listed first stands.
-            earlier = read.get(film.path, film)
-            read[film.path] = replace(film, labels=film.labels | earlier.labels)
+    read = _readings(folder, "val")
     mined = [film for film in nih_films(folder, "val") if film.path not in read]
     return (
         [film for film in read.values() if not film.low_resolution],

@@ -8,15 +8,17 @@ from pathlib import Path
 
 from PIL import Image
 
-from cxrcap.imaging.framing import framed_square
+from cxrcap.imaging.crop import cut_out, picture_of
+from cxrcap.imaging.framing import inside_borders
+from cxrcap.imaging.radiograph import SQUARE_SIDE
 from cxrcap.service.context import command_context
 from cxrcap.service.export import film_for_training
 from cxrcap.settings import Settings
 from cxrcap.store.signed import signed_reports
 
+from ..data.image_cache import to_bytes
 from ..data.prepare.records import COLUMNS, codes_in, write_table
 from ..data.studies import DataError, patient_bin
-from ..vision.augment import to_bytes
 from .redaction import without_identifiers, without_lettering
 
 _HELD_OUT_TENTHS = 3
@@ -36,7 +38,8 @@ def export_signed(settings: Settings, out: Path, vocabulary: Collection[str]) ->
                 counts["left out, amended" if report.amended else "left out, no drafted film"] += 1
                 continue
             name = secrets.token_hex(8)
-            square, _ = framed_square(film_for_training(context, report.study, report.film))
+            pixels = picture_of(film_for_training(context, report.study, report.film)).pixels
+            square = cut_out(pixels, inside_borders(pixels), SQUARE_SIDE)
             Image.fromarray(without_lettering(to_bytes(square))).save(out / f"{name}.png")
             # By the real identifier, so that a patient is held out of every export or of none.
             split = "val" if patient_bin(report.patient, 10) < _HELD_OUT_TENTHS else "train"

@@ -11,7 +11,7 @@ from cxrcap.language.findings import DETAILS, FINDINGS
 from cxrcap.language.labeller import Mention, label_sentence
 from cxrcap.language.text import join_words, split_sentences, to_words
 
-from ..vision.augment import Bytes
+from ..data.image_cache import Bytes
 
 _TERM = re.compile(
     "|".join(

@@ -10,9 +10,9 @@ from cxrcap.models.checkpoint import shipped_model
 from cxrcap.models.promotion import promote
 
 from ..cluster import accelerator
+from ..data.corpus import coded_studies
 from ..data.studies import DataError, Study
 from ..metrics.scores import Estimate, Labels, as_labels, mean_auroc
-from ..pipeline import coded_studies
 from ..refit import require_another_folder
 from ..scoring.drafting import Results, draft_each
 from ..scoring.usefulness import among, ratio, usefulness

@@ -18,13 +18,14 @@ from cxrcap.models.checkpoint import Model, load_model
 from cxrcap.models.phrases import Phrases
 
 from ..cluster import accelerator
-from ..concepts.calibration import Validation, fit_calls, method_of
+from ..concepts.calibration import fit_calls, method_of
 from ..concepts.training import Training
-from ..data.features import Features, encode_films
+from ..data.corpus import MIN_STUDIES, Validation
+from ..data.features import Features, FilmEncoder
 from ..data.films import label_matrix, reported_films
 from ..data.image_cache import CACHE_NAME, ImageCache
 from ..data.studies import DataError, Study, patient_bin
-from ..pipeline import MIN_STUDIES, claim
+from ..data.work import claim
 from ..refit import save_with_encoder_of
 from ..text.decoders import train_gpt, train_sat
 from ..text.texts import Texts
@@ -82,8 +83,8 @@ def tune(
     paths, texts = [film.path for film in films], [(s.findings, s.impression) for s in studies]
     with cluster.main_process_first():
         claim(work, (model.version, epochs, paths, texts))
-        with ImageCache(paths, [work / CACHE_NAME]) as squares:
-            features = encode_films(engine.encode, squares, films, work / "all.h5")
+        with ImageCache(paths, [work / CACHE_NAME]) as pictures:
+            features = FilmEncoder.of(engine).features(pictures, films, work / "all.h5")
 
     labels = label_matrix(films, concepts)[learn]
     _tune_heads(model, Training(features.subset(learn), labels, None, work, epochs))

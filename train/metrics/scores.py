@@ -80,5 +80,13 @@ def clinical_scores(truth: Labels, stated: Labels) -> dict[str, Estimate]:
     return {name: estimate(score, len(truth)) for name, score in scores.items()}
 
 
+def known_aurocs(labels: NDArray[Any], scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """As `aurocs`, for labels that are NaN where unknown."""
+    columns = zip(labels.T, scores.T, ~np.isnan(labels.T), strict=True)
+    return np.array(
+        [aurocs(t[k, None] > 0, s[k, None])[0] if k.any() else np.nan for t, s, k in columns]
+    )
+
+
 def mean_auroc(truth: Labels, probabilities: NDArray[np.float64]) -> Estimate:
     return estimate(lambda rows: np.nanmean(aurocs(truth[rows], probabilities[rows])), len(truth))

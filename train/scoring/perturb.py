@@ -11,8 +11,9 @@ from cxrcap import Engine
 from cxrcap.imaging.radiograph import Pixels, Radiograph, to_levels
 from cxrcap.imaging.read import read_film
 
+from ..data.image_cache import from_bytes, to_bytes
 from ..metrics.scores import any_of, as_labels, aurocs, f1
-from ..vision.augment import blur, from_bytes, resize, to_bytes
+from ..vision.augment import blur, resize
 from .drafting import Results, draft_each
 from .evaluate import studies_to_score
 

@@ -1,6 +1,7 @@
 """Train SAT and fine-tune GPT."""
 
 import random
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
@@ -11,13 +12,18 @@ from torch.nn.utils.rnn import pad_sequence
 from cxrcap.drafting.writer import encode_heads, encode_sentences, sat_head
 from cxrcap.language.findings import SCORED
 from cxrcap.language.vocabulary import CONTINUE, IMPRESSION, MARKERS, Vocabulary
-from cxrcap.models.checkpoint import Model
+from cxrcap.models.checkpoint import Model, ModelSettings
+from cxrcap.models.ensemble import ConceptEnsemble
+from cxrcap.models.gate import Gate
 from cxrcap.models.gpt import CONTEXT_LENGTH, Gpt
+from cxrcap.models.sat import SatConfig, ShowAttendTell
 
 from ..cluster import accelerator
 from ..data.features import Features
+from ..data.studies import Study
 from ..loop import batches_by_length, fit
 from .attention import wanted_attention
+from .pretrained_gpt import cut_pretrained_gpt
 from .texts import Texts, tokens_of
 
 SAT_EPOCHS = 10
@@ -89,3 +95,25 @@ def train_gpt(
 
     fit(gpt, batches, loss_of, learning_rate=1e-3 * rate_share, state_file=work / "gpt.state")
     return gpt
+
+
+def train_decoders(
+    settings: ModelSettings,
+    gate: Gate,
+    ensemble: ConceptEnsemble,
+    studies: Sequence[Study],
+    features: Features,
+    work: Path,
+    epochs: int | None,
+    sat_name: str = "sat",
+) -> Model:
+    """The whole model, with a new GPT and SAT."""
+    texts = Texts(studies)
+    vocabulary = texts.vocabulary()
+    settings.tokens = vocabulary.tokens
+    gpt = train_gpt(cut_pretrained_gpt(vocabulary), texts, vocabulary, work, epochs)
+    torch.manual_seed(0)
+    sat = ShowAttendTell(SatConfig(len(vocabulary), features.channels, features.grid**2))
+    model = Model(settings, gate, ensemble, sat, gpt, texts.phrases(vocabulary))
+    train_sat(model, texts, features, work / f"steered-{sat_name}.state", epochs)
+    return model

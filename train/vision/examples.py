@@ -1,106 +1,124 @@
-"""Labelled films as the encoder learns from them: varied, mirrored, with findings drawn in."""
+"""Labelled films as an encoder learns from them: varied, mirrored, with findings drawn in."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import compress
-from pathlib import Path
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.random import Generator
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from cxrcap.imaging.radiograph import SQUARE_SIDE, Pixels
+from cxrcap.imaging.crop import Frame, resample
+from cxrcap.imaging.radiograph import Pixels
 from cxrcap.language.concepts import ConceptKey
 from cxrcap.language.findings import ABNORMAL
 
+from ..data.crops import Crops
 from ..data.films import REPORTED, SIDE_TASKS, LabelledFilm, label_matrix
-from ..data.image_cache import ImageCache
+from ..data.image_cache import to_bytes
 from ..data.places import Box
-from .augment import Placement, from_bytes, place, random_placement, resize, vary
-from .pasting import paste
+from . import pasting
+from .augment import random_frame, vary
 
 _MIRRORED_SHARE = 0.25
-# The share of films that gain each finding, and the smallest film on which it shows.
-_PASTED = {"granuloma": (0.1, 192), "nodule_or_mass": (0.07, 128), "device": (0.04, 192)}
 _MASK_SIDE = 48
+_READ_WEIGHT = 2.5  # of a radiologist's reading, against a label taken from a report
+# A source's own bias would explain these away, when they are what tells its films apart.
+_UNBIASED_TASKS = ("child", "mirrored")
+# What is drawn, the finding that it is, and the share of films that gain it. Drains are drawn
+# because most real pneumothoraces have one, which an encoder would learn in their place.
+_DRAWN = (
+    (pasting.granuloma, "granuloma", 0.07),
+    (pasting.nodule, "nodule_or_mass", 0.09),
+    (pasting.pneumothorax, "pneumothorax", 0.05),
+    (pasting.device, "device", 0.03),
+    (pasting.drain, "device", 0.05),
+)
 
 
-@dataclass(frozen=True)
-class Batch:
-    films: Tensor  # (batch, 1, side, side)
+class Batch(NamedTuple):
+    films: Tensor  # bytes (batch, 1, side, side)
     labels: Tensor  # (batch, tasks); NaN where unknown
-    soft: Tensor  # which labels are the model's own guesses
-    sources: Tensor
-    places: list[tuple[int, int, Tensor, float]]  # row, concept, mask, weight
+    weights: Tensor
+    sources: Tensor  # of each label
+    boxes: Tensor  # (boxes, 2): a row of the batch and a task
+    masks: Tensor  # (boxes, 1, _MASK_SIDE, _MASK_SIDE)
+    box_weights: Tensor
 
 
-def _mask(box: Box, placement: Placement) -> Tensor:
-    mask = np.zeros((_MASK_SIDE, _MASK_SIDE), np.float32)
-    left, top = int(box.x * _MASK_SIDE), int(box.y * _MASK_SIDE)
-    right, bottom = (box.x + box.width) * _MASK_SIDE, (box.y + box.height) * _MASK_SIDE
-    mask[top : max(round(bottom), top + 1), left : max(round(right), left + 1)] = 1
-    return torch.from_numpy(place(mask, placement).clip(0, 1))
+def _mask(box: Box, frame: Frame) -> Pixels:
+    side = 2 * _MASK_SIDE
+    mask, left, top = np.zeros((side, side), np.float32), int(box.x * side), int(box.y * side)
+    right, bottom = round((box.x + box.width) * side), round((box.y + box.height) * side)
+    mask[top : max(bottom, top + 2), left : max(right, left + 2)] = 1
+    return resample(mask, frame, _MASK_SIDE)
 
 
 class Examples:
     def __init__(
-        self, films: Sequence[LabelledFilm], concepts: Sequence[ConceptKey], squares: ImageCache
+        self, films: Sequence[LabelledFilm], concepts: Sequence[ConceptKey], crops: Crops
     ) -> None:
-        self.films, self.concepts, self.tasks = films, concepts, [*concepts, *SIDE_TASKS]
-        self.squares = squares
+        self.films, self.crops, self.tasks = films, crops, [*concepts, *SIDE_TASKS]
+        self.concept_count = len(concepts)
         self.labels = label_matrix(films, self.tasks)
-        self.soft = torch.zeros_like(self.labels, dtype=torch.bool)
-        names = [REPORTED, *sorted({film.source for film in films} - {REPORTED})]
-        self.sources = torch.tensor([names.index(film.source) for film in films])
+        self.weights, self.sources = (
+            torch.ones_like(self.labels),
+            torch.zeros_like(self.labels).int(),
+        )
+        numbers = {REPORTED: 0}
+        for row, film in enumerate(films):
+            self.sources[row] = numbers.setdefault(film.source, len(numbers))
+            for name, panel in film.panels.items():
+                cell = row, self.tasks.index(name)
+                self.sources[cell] = numbers.setdefault(panel, len(numbers))
+                self.weights[cell] = _READ_WEIGHT
+        self.sources[:, list(map(self.tasks.index, _UNBIASED_TASKS))] = 0
 
     def base_rates(self) -> Tensor:
         """(sources, tasks), the reported source first."""
-        sources = range(int(self.sources.max()) + 1)
-        return torch.stack([self.labels[self.sources == i].nanmean(dim=0) for i in sources])
+        own = (self.sources == number for number in range(int(self.sources.max()) + 1))
+        return torch.stack([self.labels.where(cells, torch.nan).nanmean(dim=0) for cells in own])
 
-    def fill_unknowns(self, guess: Callable[[Iterable[Tensor]], Tensor], work: Path) -> None:
-        """Soft labels for the concepts that a source does not record, on its sharp films."""
-        rows = torch.tensor([f.source != REPORTED and not f.low_resolution for f in self.films])
-        if not rows.any():
-            return
-        if not (cache := work / "soft.labels").exists():
-            paths = [film.path for film in compress(self.films, rows)]
-            save_file({"guesses": guess(self.squares.batches(paths))}, cache)
-        self.soft[rows] = self.labels[rows].isnan()
-        self.soft[:, len(self.concepts) :] = False
-        self.labels[rows] = load_file(cache)["guesses"].where(self.soft[rows], self.labels[rows])
-
-    def lesson(self, batch: Tensor, side: int) -> Batch:
-        random = np.random.default_rng(int(torch.randint(2**31, ())))
-        labels, films, places = self.labels[batch], [], []
-        for row, index in enumerate(batch.tolist()):
-            film, drawn = self._with_findings_drawn(index, side, random)
+    def load(self, rows: Tensor, random: Generator, side: int) -> Batch:
+        labels, weights, films = self.labels[rows], self.weights[rows], []
+        boxes, masks, box_weights = [], [], []
+        for row, index in enumerate(rows.tolist()):
+            source = self.films[index]
+            picture = self.crops.pictures[source.path]
+            film, drawn = self._with_findings_drawn(source, picture.pixels, random)
             for box in drawn:
-                labels[row, [self.tasks.index(box.finding), self.tasks.index(ABNORMAL)]] = 1
+                columns = [self.tasks.index(box.finding), self.tasks.index(ABNORMAL)]
+                labels[row, columns], weights[row, columns] = 1, 1
             mirrored = random.random() < _MIRRORED_SHARE
             labels[row, self.tasks.index("mirrored")] = mirrored
-            placement = random_placement(random, mirrored)
-            films.append(torch.from_numpy(vary(resize(film, side), placement, random)))
-            boxes = self.films[index].boxes + drawn
-            for box in boxes:
-                if (mask := _mask(box, placement)).max() > 0.1:
-                    weight = 1 / sum(other.finding == box.finding for other in boxes)
-                    places.append((row, self.tasks.index(box.finding), mask, weight))
+            frame = random_frame(random, mirrored).within(self.crops.frame(source.path))
+            films.append(to_bytes(vary(film, frame, side, random)))
+            placed = [(box, frame.within(picture.frame)) for box in source.boxes]
+            placed += [(box, frame) for box in drawn]
+            for box, seen in placed:
+                if (mask := _mask(box, seen)).max() > 0.1:
+                    boxes.append((row, self.tasks.index(box.finding)))
+                    masks.append(mask)
+                    box_weights.append(1 / sum(one.finding == box.finding for one, _ in placed))
         return Batch(
-            torch.stack(films)[:, None], labels, self.soft[batch], self.sources[batch], places
+            torch.from_numpy(np.stack(films))[:, None],
+            labels,
+            weights,
+            self.sources[rows],
+            torch.tensor(boxes, dtype=torch.long).view(-1, 2),
+            torch.tensor(np.array(masks, np.float32)).view(-1, 1, _MASK_SIDE, _MASK_SIDE),
+            torch.tensor(box_weights),
         )
 
     def _with_findings_drawn(
-        self, index: int, side: int, random: Generator
+        self, source: LabelledFilm, film: Pixels, random: Generator
     ) -> tuple[Pixels, list[Box]]:
-        source = self.films[index]
-        film, boxes = from_bytes(self.squares[source.path]), []
-        sharpness = SQUARE_SIDE // 2 if source.low_resolution else side
-        for finding, (share, smallest) in _PASTED.items():
+        boxes: list[Box] = []
+        if source.low_resolution or not pasting.has_lungs(labels := self.crops.labels(source.path)):
+            return film, boxes
+        for drawing, finding, share in _DRAWN:
             wanted = random.random() < share and not source.labels.get(finding)
-            if wanted and sharpness >= smallest and (pasted := paste(film, finding, random)):
+            if wanted and (pasted := pasting.paste(film, labels, drawing, finding, random)):
                 film = pasted[0]
                 boxes.append(pasted[1])
         return film, boxes

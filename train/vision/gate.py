@@ -1,104 +1,99 @@
 """Fit the gate on encoder features of frontal chests and of what is mistaken for them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from sklearn.datasets import load_sample_images
+from numpy.random import Generator
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
-from torch.nn import functional as F
 
-from cxrcap.imaging.radiograph import SQUARE_SIDE
+from cxrcap.imaging.crop import Frame, cut_out
+from cxrcap.imaging.framing import inside_borders
+from cxrcap.imaging.radiograph import Pixels
 from cxrcap.models.gate import KINDS, NOTICES, QUARTER_TURNS, Gate
 from cxrcap.models.runtime import Encode
 
+from ..data.crops import Crops
 from ..data.features import encode
 from ..data.films import SIDE_TASKS
-from ..data.image_cache import read_square
-from .augment import from_bytes, random_placement, to_bytes, vary
-from .encoder import Classifier
+from .augment import random_frame, vary
+from .classifier import Classifier
+from .look_alikes import not_a_chest
 
-FRONTALS = 960
-_NOTICE_FROM = 0.9  # a warning that is often false goes unread
+FRONTALS = 800
+_NOTICE_FROM = {"mirrored": 0.9, "child": 0.9, "portable": 0.5}  # false warnings go unread
 _FRONTAL_BIAS = 1.0  # turning a real chest away is the commoner harm
+_USUAL_CROP = Frame.between(0.12, 0.06, 0.88, 0.86)
 
 
-def _draw(paths: Sequence[Path], count: int) -> Tensor:
-    drawn = [read_square(paths[index]) for index in torch.randperm(len(paths))[:count].tolist()]
-    return torch.tensor(np.array(drawn), dtype=torch.uint8).view(-1, 1, SQUARE_SIDE, SQUARE_SIDE)
+def _examples(
+    frontals: Sequence[Path], laterals: Sequence[Path], others: Sequence[Path], random: Generator
+) -> list[tuple[str, Path]]:
+    """Each one's kind, and the film that it is made from."""
+
+    def some(paths: Sequence[Path], count: int) -> list[Path]:
+        return [paths[index] for index in random.permutation(len(paths))[:count]]
+
+    share = max(min(len(frontals), FRONTALS) // 8, 1)
+    drawn = {
+        "frontal": some(frontals, FRONTALS),
+        "lateral": some(laterals, 2 * share),
+        "other": 2 * some(others, 3 * share),
+        "made up": some(frontals, 3 * share),
+        "inverted": some(frontals, 3 * share),
+    } | {kind: some(frontals, share) for kind in QUARTER_TURNS}
+    return [(kind, path) for kind, paths in drawn.items() for path in paths]
 
 
-def _vary(squares: Tensor) -> Tensor:
-    random, varied = np.random.default_rng(int(torch.randint(2**31, ()))), squares.clone()
-    for square in varied.numpy()[:, 0]:
-        if random.random() < 0.7:
-            placement = random_placement(random, mirrored=random.random() < 0.15)
-            square[:] = to_bytes(vary(from_bytes(square), placement, random))
-    return varied
-
-
-def _crops(images: Sequence[Tensor], scale: tuple[float, float]) -> Tensor:
-    from torchvision.transforms.v2 import RandomResizedCrop  # takes seconds
-
-    crop = RandomResizedCrop(SQUARE_SIDE, scale, ratio=(0.3, 3.0))
-    return torch.stack([crop(image) for image in images])
-
-
-def _not_chests(chests: Tensor, count: int) -> Tensor:
-    """Photographs, patterns, and scraps of chests that stand in for other bones and tissue."""
-    photos = [torch.tensor(image).float().mean(2)[None] for image in load_sample_images().images]
-    patterns = [
-        F.interpolate(
-            255 * torch.rand(1, 1, *(2 ** torch.randint(1, 9, (2,))).tolist()),
-            (SQUARE_SIDE, SQUARE_SIDE),
-            mode=("nearest", "bilinear")[index % 2],
-        )[0]
-        for index in range(count)
-    ]
-    return torch.cat(
-        [
-            _crops([photos[index % len(photos)] for index in range(count)], (0.1, 1)).byte(),
-            torch.stack(patterns).byte(),
-            _crops(list(chests[: 2 * count]), (0.03, 0.15)),
-        ]
-    )
+def _square(kind: str, path: Path, crops: Crops, side: int, random: Generator) -> Pixels:
+    """Cropped or whole: the anatomy network can miss a chest, or find one that is not there."""
+    film, is_chest = crops.pictures[path].pixels, kind not in ("lateral", "other", "made up")
+    if kind == "made up":
+        film = not_a_chest(film, crops.labels(path), random)
+    if random.random() < (0.7 if kind == "frontal" else 0.3):
+        frame = crops.frame(path) if is_chest else _USUAL_CROP
+    else:
+        frame = inside_borders(film)
+    if random.random() < 0.7:
+        mirrored = random.random() < (0.5 if kind == "lateral" else 0.15)
+        square = vary(film, random_frame(random, mirrored).within(frame), side, random)
+    else:
+        square = cut_out(film, frame, side)
+    if kind == "inverted":
+        return np.rot90(1 - square, random.choice([0, 0, 0, 1, 3])).copy()
+    return np.rot90(square, QUARTER_TURNS.get(kind, 0)).copy()
 
 
 def train_gate(
     classifier: Classifier,
     encoder: Encode,
+    crops: Crops,
     frontals: Sequence[Path],
     laterals: Sequence[Path],
     others: Sequence[Path],
     work: Path,
 ) -> Gate:
-    torch.manual_seed(0)
-    chests = _draw(frontals, FRONTALS)
-    share = max(len(chests) // 8, 1)
+    random, config = np.random.default_rng(0), classifier.encoder.config
+    examples = _examples(frontals, laterals, others, random)
 
-    def some_chests() -> Tensor:
-        return _vary(chests[torch.randperm(len(chests))[:share]])
+    def batches() -> Iterator[Tensor]:
+        for start in range(0, len(examples), 8):
+            squares = [
+                _square(*one, crops, config.crop, random) for one in examples[start : start + 8]
+            ]
+            yield torch.from_numpy(np.stack(squares))[:, None]
 
-    not_chests, sides = _draw(others, FRONTALS), _vary(_draw(laterals, 2 * share))
-    examples = {
-        "frontal": _vary(chests),
-        "lateral": torch.cat([sides[::2], sides[1::2].flip(3)]),
-        "other": torch.cat([not_chests, _vary(not_chests[::2]), _not_chests(chests, share)]),
-        "inverted": 255 - torch.cat([some_chests().rot90(turns, (2, 3)) for turns in (0, 0, 1, 3)]),
-    } | {kind: some_chests().rot90(turns, (2, 3)) for kind, turns in QUARTER_TURNS.items()}
-
-    squares = torch.cat(list(examples.values()))
-    pooled = encode(encoder, squares.split(4), len(squares), work / "gate.h5").summaries()
-    kinds = [KINDS.index(kind) for kind, squares in examples.items() for _ in squares]
+    pooled = encode(encoder, batches(), len(examples), work / "gate.h5").summaries()
+    kinds = [KINDS.index("other" if kind == "made up" else kind) for kind, _ in examples]
     spread, centre = torch.std_mean(pooled, dim=0)
     spread += spread.mean() / 10
     fitted = LogisticRegression(C=0.05, max_iter=2000).fit((pooled - centre) / spread, kinds)
 
-    gate = Gate(classifier.encoder.config).requires_grad_(False)
+    gate = Gate(config).requires_grad_(False)
     learned, rows = classifier.side_tasks.state_dict(), list(map(SIDE_TASKS.index, NOTICES))
-    bias = learned["bias"][rows] - torch.tensor(_NOTICE_FROM).logit()
+    bias = learned["bias"][rows].cpu() - torch.tensor([_NOTICE_FROM[n] for n in NOTICES]).logit()
     gate.notices.load_state_dict({"weight": learned["weight"][rows], "bias": bias})
     weights = torch.tensor(fitted.coef_).float() / spread
     gate.linear.weight.zero_()[fitted.classes_] = weights

@@ -1,4 +1,4 @@
-"""A draft's warnings become codes, and every draft gets the frame that the encoder saw."""
+"""A draft's warnings become codes, and the frame that the encoder saw becomes a parallelogram."""
 
 import json
 from typing import Any
@@ -50,16 +50,22 @@ def _convert_drafts() -> None:
         last = rows[-1][0]
 
 
+def _parallelogram(box: list[float], turns: int) -> list[float]:
+    """The upright film's top left corner, and its edges across and down from there."""
+    left, top, right, bottom = box
+    anticlockwise = [(left, top), (left, bottom), (right, bottom), (right, top)]
+    (x, y), across, down = (anticlockwise[(turns + step) % 4] for step in (0, -1, 1))
+    return [x, y, across[0] - x, across[1] - y, down[0] - x, down[1] - y]
+
+
 def _converted(text: str) -> dict[str, Any] | None:
-    """None for a draft that needs no change, and for a damaged one, which `check` tells of."""
+    """None for a damaged draft, which `check` tells of."""
     try:
         content: dict[str, Any] = json.loads(text)
-        sentences = content["warnings"]
+        sentences, box = content["warnings"], content.get("frame", _WHOLE_IMAGE)
+        content["frame"] = _parallelogram(box, content["quarter_turns"])
     except (ValueError, TypeError, KeyError):
         return None
-    if not sentences and "frame" in content:
-        return None
-    content.setdefault("frame", _WHOLE_IMAGE)
     content["warnings"] = [_CODES[one] for one in sentences if one in _CODES]
     if unknown := [one for one in sentences if one not in _CODES]:
         content["unknown_warnings"] = unknown  # no release wrote any, but nothing may be lost

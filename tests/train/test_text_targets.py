@@ -13,32 +13,8 @@ from train.metrics.scores import aurocs
 from train.text.attention import wanted_attention
 from train.text.consensus import Consensus
 from train.text.reports import prepare_report
-from train.vision.augment import place, random_placement
-from train.vision.pasting import SHADOWS, paste
-
-from ..films import chest
 
 USUAL = "The heart is normal in size. The lungs are clear. There is no pneumothorax."
-
-
-@pytest.mark.parametrize("finding", SHADOWS)
-def test_a_drawn_finding_is_brightest_inside_its_box(finding):
-    film, random = chest(256, 256), np.random.default_rng(0)
-    for _ in range(10):
-        pasted, box = paste(film, finding, random)
-        y, x = np.array(np.unravel_index((pasted - film).argmax(), film.shape)) / 256
-        assert box.x <= x < box.x + box.width
-        assert box.y <= y < box.y + box.height
-
-
-def test_a_film_and_a_smaller_mask_move_together():
-    placement, centres = random_placement(np.random.default_rng(1), mirrored=True), []
-    for side in (48, 256):
-        image = np.zeros((side, side), np.float32)
-        image[side // 4 : side // 2, side // 8 : side // 4] = 1
-        centres.append((np.argwhere(place(image, placement) > 0.5).mean(axis=0) + 0.5) / side)
-    assert centres[0] == pytest.approx(centres[1], abs=0.01)
-    assert centres[0][1] > 0.6
 
 
 def test_the_patients_left_is_on_the_right_of_the_film():
