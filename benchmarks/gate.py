@@ -36,7 +36,7 @@ def untagged(paths: Iterable[Path]) -> Iterator[Radiograph]:
 
 def outcomes(engine: Engine, film: Radiograph) -> list[str]:
     try:
-        warnings = engine.read(film).warnings
+        warnings = engine.read(film, children=True).warnings
     except FilmError:
         return ["films", "refused"]
     return ["films", *(warning.value for warning in warnings)]
@@ -44,7 +44,7 @@ def outcomes(engine: Engine, film: Radiograph) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="holds openi/, nih/, dicom/ and not_chest/")
+    parser.add_argument("data", type=Path, help="holds openi/, nih/, dicom/, children/, not_chest/")
     parser.add_argument("--model", type=Path, help="default: the shipped model")
     options = parser.parse_args()
     data = options.data
@@ -58,8 +58,9 @@ def main() -> None:
         "Open-I val frontals": [study.frontal for study in val if study.frontal],
         "NIH val adults": [film.path for film in adults],
         "NIH val children, mostly 128 px": [film.path for film in nih if film.labels.get("child")],
+        "children aged 1 to 5, kept back": sorted((data / "children").glob("*.jpg"))[::4],
         "Open-I val laterals": [study.lateral for study in val if study.lateral],
-        "head, abdomen and CT images kept back": sorted((data / "not_chest").iterdir())[::4],
+        "head, abdomen and CT images kept back": sorted((data / "not_chest").glob("*.*"))[::4],
         "other DICOM samples: limbs, CT, MR, ultrasound, patterns": others,
         "scikit-image's sample pictures": sorted(Path(skimage.data_dir).glob("*.[pj][np]g")),
     }

@@ -26,6 +26,7 @@ from .metrics.overlap import SLOW_SCORES, check_available
 from .metrics.tables import as_markdown
 from .pipeline import Recipe, train_all
 from .refit import refit
+from .scoring.anatomy import evaluate_anatomy
 from .scoring.evaluate import evaluate
 from .scoring.nih import evaluate_nih
 from .scoring.panel import evaluate_panel
@@ -134,6 +135,9 @@ def _parser() -> argparse.ArgumentParser:
     reports.add_argument("--plot", type=Path, metavar="FILE", help="save reliability plots")
     commands.add_parser("perturb", parents=[score], help="score it on films saved other ways")
     commands.add_parser("evaluate-nih", parents=[score], help="score its calls and maps on NIH")
+    commands.add_parser(
+        "evaluate-anatomy", parents=[score], help="score its outlines against masks"
+    )
     panel = commands.add_parser(
         "evaluate-panel", parents=[score], help="score its drafts against radiologists' readings"
     )
@@ -175,7 +179,12 @@ def _run(options: argparse.Namespace) -> str | dict[str, Any]:
         return evaluate(*arguments, options.plot, options.scores)
     if options.command == "evaluate-panel":
         return evaluate_panel(*arguments, options.panel)
-    return (perturb if options.command == "perturb" else evaluate_nih)(*arguments)
+    scorers = {
+        "perturb": perturb,
+        "evaluate-nih": evaluate_nih,
+        "evaluate-anatomy": evaluate_anatomy,
+    }
+    return scorers[options.command](*arguments)
 
 
 def _learn_from_edits(options: argparse.Namespace, settings: Settings) -> str | dict[str, Any]:

@@ -73,7 +73,7 @@ def anatomy_of(chest: Chest, picture: Picture, square: Pixels, magnified: bool) 
     heart_ends, chest_ends = (_ends(points, half_pixel) for points in (border, np.vstack(lungs)))
     heart_width, chest_width = (float(np.ptp(ends[:, 0])) for ends in (heart_ends, chest_ends))
     on_square = level.within(chest.crop.inverse())
-    is_cut_off = np.abs(level.place(chest_ends)[:, 0] - 0.5).max() > 0.5
+    is_cut_off = np.abs(level.place(chest_ends)[:, 0] - 0.5).max() > 0.5 - half_pixel
     if (
         is_cut_off
         or _border_contrast(square, on_square, border, lungs, chest_width) < _VISIBLE_BORDER

@@ -180,8 +180,8 @@ def _offsets(logits: Tensor, weights: Tensor, rates: Tensor) -> Tensor:
 
 
 def is_judged(kind: str, coded: set[str]) -> bool:
-    """A side that was not coded is unknown. A severity or zone that was not coded is wrong."""
-    return bool(coded) or kind != "side"
+    """A side or zone that was not coded is unknown. A severity that was not coded is wrong."""
+    return bool(coded) or kind == "severity"
 
 
 def detail_outcomes(

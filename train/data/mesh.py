@@ -28,6 +28,13 @@ _CODES = {
     "spine": r"degenerative|^(spondylosis|osteophyte|scoliosis)",
 }
 
+# The thirds of a lung in which a coded place can lie on a frontal film.
+_THIRDS = {
+    "upper": {"apex", "upper_lobe"},
+    "middle": {"hilum", "middle_lobe"},
+    "lower": {"base", "lower_lobe", "middle_lobe"},
+}
+
 
 def _name(term: str) -> str:
     return "_".join(re.findall(r"[a-z0-9]+", term))
@@ -50,6 +57,7 @@ def concepts_of(mesh: str) -> set[ConceptKey]:
 def coded_details(concepts: set[ConceptKey], finding: str, kind: str) -> set[str]:
     """A finding's coded details of one kind. Left and right together are bilateral."""
     details = {detail for detail in DETAILS[kind] if Detail(finding, detail) in concepts}
+    details |= {third for third, places in _THIRDS.items() if details & places}
     return {"bilateral"} if kind == "side" and len(details) > 1 else details
 
 

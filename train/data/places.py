@@ -1,6 +1,6 @@
 """Roughly where findings and MeSH places lie on an upright film, as (from, to) fractions."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cxrcap.language.concepts import ConceptKey, Detail
 from cxrcap.language.findings import SIDED_FINDINGS
@@ -36,6 +36,12 @@ class Box(NamedTuple):
     y: float
     width: float
     height: float
+
+    def holds(self, x: Any, y: Any) -> Any:
+        """For one point, or for arrays of them."""
+        return (
+            (self.x <= x) & (x <= self.x + self.width) & (self.y <= y) & (y <= self.y + self.height)
+        )
 
 
 def box_of(finding: str, columns: Span, rows: Span) -> Box:

@@ -19,7 +19,10 @@ from ..metrics.scores import Labels, any_of, as_labels, aurocs, share
 
 
 def draft_each(engine: Engine, films: Sequence[Film]) -> list[Draft | None]:
-    outcomes = tqdm(engine.draft_all(films), "Drafting", len(films), leave=False, disable=None)
+    """As a reader who asks for children's films too, so that no age group drops out of a score."""
+    outcomes = tqdm(
+        engine.draft_all(films, children=True), "Drafting", len(films), leave=False, disable=None
+    )
     return [outcome if isinstance(outcome, Draft) else None for outcome in outcomes]
 
 

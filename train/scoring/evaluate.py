@@ -134,6 +134,7 @@ def evaluate(
         **found.screening(abnormal),
         "calls made present": calibration_of(truth, found),
         "details right": _details_right(studies, drafts),
+        "films with a cardiothoracic ratio": share([bool(d and d.ctr) for d in drafts]),
         "words by source": {name: count / words.total() for name, count in words.items()},
         "drafts with a fixed sentence": share(["fixed" in some for some in sources]),
         "labeller micro F1 against MeSH": labeller_agreement(coded),

@@ -17,6 +17,7 @@ from ..data.places import SIDE_COLUMNS, Box
 from ..data.studies import DataError
 from ..metrics.scores import any_of, aurocs, mean_auroc, share
 from .drafting import Results, draft_each
+from .places import places_written
 
 FINDINGS = (
     *("atelectasis", "cardiomegaly", "edema", "effusion"),
@@ -25,15 +26,11 @@ FINDINGS = (
 _CENTRES = (np.arange(64) + 0.5) / 64
 
 
-def _holds(box: Box, x: Any, y: Any) -> Any:
-    return (box.x <= x) & (x <= box.x + box.width) & (box.y <= y) & (y <= box.y + box.height)
-
-
 def _usual_place(finding: str, training: Sequence[LabelledFilm]) -> list[float]:
     """The point that most of the training boxes hold."""
     cover = np.zeros((len(_CENTRES),) * 2)
     for box in (box for film in training for box in film.boxes if box.finding == finding):
-        cover += _holds(box, _CENTRES, _CENTRES[:, None])
+        cover += box.holds(_CENTRES, _CENTRES[:, None])
     row, column = np.unravel_index(cover.argmax(), cover.shape)
     return [_CENTRES[column], _CENTRES[row]]
 
@@ -61,7 +58,7 @@ def _pointing(
             yield from [[-1.0, -1.0]] * 2
         yield usual[finding]
 
-    hits = np.array([[_holds(box, *at) for at in peaks(box.finding, d)] for box, d in boxed])
+    hits = np.array([[box.holds(*at) for at in peaks(box.finding, d)] for box, d in boxed])
     names = np.array([box.finding for box, _ in boxed])
     groups = {"all": hits} | {name: hits[names == name] for name in sorted(set(names))}
     columns = ("Grad-CAM", "the finding's word", "its usual place")
@@ -128,5 +125,11 @@ def evaluate_nih(data: Path, engine: Engine, split: str, limit: int | None) -> d
         "pneumonias with a lung finding stated": share(lung[pneumonia]),
         '"left" and "right" look at that side': _side_words(engine, boxed),
         "a side written is the box's side": _sides_written(boxed),
+        "opacities, nodules and atelectases": places_written(films, drafts),
+        "films with a cardiothoracic ratio": {
+            name: share([bool((draft := drafts[row]) and draft.ctr) for row in rows])
+            for name, rows in groups.items()
+            if name.startswith("view")
+        },
         "films": {name: summary(rows) for name, rows in groups.items()},
     } | ({"peak in the box": _pointing(engine, boxed, nih_films_in(data))} if boxed else {})
