@@ -72,7 +72,7 @@ def _engine() -> Engine:
 
 def _view_of(film: Path, where: str) -> str | None:
     try:
-        _engine().read(film)
+        _engine().read(film, children=True)
     except RefusedFilmError as error:
         return "lateral" if isinstance(error, LateralFilmError) else None
     except FilmError as error:
