@@ -16,7 +16,7 @@ from .sides import SIDES, ZONES, Sides, by_zone, halves_as_zones, zone_shares
 
 EMBEDDING_SIZE = 64
 NEIGHBOURS = 16
-OPINIONS = ("heads", "neighbours", "base rate", "constant", "nearness")
+MEMBERS = ("heads", "neighbours", "base rate", "constant", "nearness")
 
 
 class EnsembleOutput(NamedTuple):
@@ -76,7 +76,7 @@ class ConceptEnsemble(nn.Module):
         self.register_buffer("archive", torch.zeros(archive_size, EMBEDDING_SIZE))
         self.register_buffer("archive_labels", torch.zeros(archive_size, concept_count).bool())
         self.register_buffer("points", torch.zeros(concept_count, EMBEDDING_SIZE))
-        self.register_buffer("blend", torch.zeros(concept_count, len(OPINIONS)))
+        self.register_buffer("blend", torch.zeros(concept_count, len(MEMBERS)))
         self.register_buffer("ctr_blend", torch.tensor([1.0, 0.0, 0.0]))
 
     def embed(self, features: Tensor) -> Tensor:
@@ -89,14 +89,14 @@ class ConceptEnsemble(nn.Module):
     @property
     def is_linear(self) -> bool:
         """Whether the evidence maps explain the scores. Nearness to a concept is quadratic."""
-        return not self.blend[:, OPINIONS.index("nearness")].any()
+        return not self.blend[:, MEMBERS.index("nearness")].any()
 
     def differentiable_scores(self, features: Tensor) -> Tensor:
         """(batch, concepts): what a heat map explains. The neighbours' votes have no gradient."""
         logits = self.heads(features)
         if self.is_linear:
             return logits
-        weights = dict(zip(OPINIONS, self.blend.T, strict=True))
+        weights = dict(zip(MEMBERS, self.blend.T, strict=True))
         near = nearness(self.embed(features), self.points)
         return weights["heads"] * logits + weights["nearness"] * near
 
@@ -110,11 +110,11 @@ class ConceptEnsemble(nn.Module):
     def base_rates(self) -> Tensor:
         return self.archive_labels.float().mean(dim=0).clamp(1e-3, 1 - 1e-3)
 
-    def opinions(self, features: Tensor) -> Tensor:
-        """(batch, concepts, OPINIONS), each higher for a likelier concept."""
-        return self._member_scores(self.output(features))
+    def member_scores(self, features: Tensor) -> Tensor:
+        """(batch, concepts, MEMBERS), each higher for a likelier concept."""
+        return self._scores_of(self.output(features))
 
-    def _member_scores(self, output: EnsembleOutput) -> Tensor:
+    def _scores_of(self, output: EnsembleOutput) -> Tensor:
         neighbours = self.neighbours_labels(output.embedding)
         # Two votes at the base rate keep a unanimous vote short of certainty.
         votes = (neighbours.sum(dim=1) + 2 * self.base_rates) / (neighbours.shape[1] + 2)
@@ -132,7 +132,7 @@ class ConceptEnsemble(nn.Module):
     ) -> list[dict[ConceptKey, float]]:
         """For each film, calibrated and by name: the concepts, and findings' sides and zones."""
         logits, heart = (
-            (self._member_scores(output) * self.blend).sum(dim=2),
+            (self._scores_of(output) * self.blend).sum(dim=2),
             concepts.index("cardiomegaly"),
         )
         measured = ctr_inputs(logits[:, heart], geometry.ctr) @ self.ctr_blend

@@ -11,7 +11,7 @@ import torch
 from cxrcap import CxrcapError, Engine
 from cxrcap.draft import CamMethod, peak_of
 from cxrcap.drafting.heat_maps import heat_maps
-from cxrcap.models.ensemble import OPINIONS
+from cxrcap.models.ensemble import MEMBERS
 from cxrcap.models.gradcam import backpropagated_cams, grad_cams
 
 from ..films import CHEST, ROOT
@@ -31,7 +31,7 @@ def test_the_library_gives_the_closed_form_for_linear_heads(engine, features):
 
 def test_a_score_by_distance_is_explained_by_its_own_gradient(engine, features):
     ensemble, concepts = deepcopy(engine.model.ensemble), [0, 3]
-    ensemble.blend.zero_()[:, OPINIONS.index("nearness")] = 1
+    ensemble.blend.zero_()[:, MEMBERS.index("nearness")] = 1
     ensemble.points.normal_(generator=torch.Generator().manual_seed(0))
     evidence, embedding = ensemble.output(features)
     towards = (ensemble.points[concepts] - embedding) @ ensemble.projection.T

@@ -5,7 +5,7 @@ import torch
 from cxrcap.drafting.calls import make_calls
 from cxrcap.language.concepts import Detail
 from cxrcap.language.findings import ABNORMAL, SCORED
-from cxrcap.models.ensemble import OPINIONS, geometry_of
+from cxrcap.models.ensemble import MEMBERS, geometry_of
 
 
 def probabilities_of(ensemble, draft, concepts):
@@ -19,7 +19,7 @@ def probabilities_of(ensemble, draft, concepts):
 
 def test_a_film_is_at_least_as_likely_abnormal_as_to_have_any_one_finding(engine, chest_draft):
     ensemble, concepts = deepcopy(engine.model.ensemble), engine.model.settings.concepts
-    ensemble.blend[concepts.index(ABNORMAL), OPINIONS.index("constant")] = -50
+    ensemble.blend[concepts.index(ABNORMAL), MEMBERS.index("constant")] = -50
     found = probabilities_of(ensemble, chest_draft, concepts)
     assert found[ABNORMAL] == max(found[name] for name in SCORED) > 0.1
 

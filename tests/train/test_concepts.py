@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from cxrcap.models.ensemble import OPINIONS
+from cxrcap.models.ensemble import MEMBERS
 from train.concepts import METHODS, build_ensemble
 from train.concepts.image_retrieval import _main_axes, vote
 from train.concepts.training import Training
@@ -21,9 +21,9 @@ def training(tmp_path_factory):
 
 @pytest.mark.parametrize("name", sorted(METHODS.keys() - {"blend"}))
 def test_every_opinion_of_every_method_learns(training, name):
-    opinions = training.features.each(build_ensemble(METHODS[name], training).opinions)
-    for opinion in METHODS[name].opinions:
-        scores = opinions[:, :, OPINIONS.index(opinion)].numpy()
+    members = training.features.each(build_ensemble(METHODS[name], training).member_scores)
+    for member in METHODS[name].members:
+        scores = members[:, :, MEMBERS.index(member)].numpy()
         assert aurocs(training.labels.bool().numpy(), scores).mean() > 0.9
 
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from cxrcap.language.findings import ABNORMAL, SCORED
-from cxrcap.models.ensemble import OPINIONS, ConceptEnsemble
+from cxrcap.models.ensemble import MEMBERS, ConceptEnsemble
 
 from ..concepts import DEFAULT_METHOD, METHODS, Method, build_ensemble
 from ..concepts.calibration import calibrate, film_probabilities, scored_columns
@@ -22,14 +22,14 @@ from .folds import OWN_ENCODER, Folds
 def _decide(ensemble: ConceptEnsemble, method: Method, abnormal: int, maps: Tensor) -> Tensor:
     """By the paper's rules. The column for "abnormal" becomes the concept "normal"."""
     signs = torch.ones(ensemble.archive_labels.shape[1]).index_fill(0, torch.tensor(abnormal), -1)
-    opinions = dict(zip(OPINIONS, ensemble.opinions(maps).movedim(2, 0) * signs, strict=True))
-    nearness = opinions["nearness"]
+    members = dict(zip(MEMBERS, ensemble.member_scores(maps).movedim(2, 0) * signs, strict=True))
+    nearness = members["nearness"]
     decisions = {
-        "heads": opinions["heads"] > 0,
+        "heads": members["heads"] > 0,
         "nearness": (nearness > 0) | (nearness == nearness.amax(dim=1, keepdim=True)),
         "neighbours": vote(ensemble.neighbours_labels(ensemble.embed(maps)) ^ (signs < 0)),
     }
-    first, second = decisions[method.opinions[0]], decisions[method.opinions[-1]]
+    first, second = decisions[method.members[0]], decisions[method.members[-1]]
     return torch.where(first.any(dim=1, keepdim=True), first, second)
 
 

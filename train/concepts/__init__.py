@@ -14,7 +14,7 @@ Step = Callable[[ConceptEnsemble, Training], None]
 @dataclass(frozen=True)
 class Method:
     steps: tuple[Step, ...]
-    opinions: tuple[str, ...]  # in the paper, the second speaks only when the first has nothing
+    members: tuple[str, ...]  # in the paper, the second speaks only when the first has nothing
     neighbours: int = image_retrieval.PAPERS_NEIGHBOURS
 
 

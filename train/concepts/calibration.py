@@ -12,7 +12,7 @@ from cxrcap.drafting.calls import likeliest_detail
 from cxrcap.language.concepts import ConceptKey
 from cxrcap.language.findings import ABNORMAL, DETAILS, SCORED, predicted_kinds
 from cxrcap.models.checkpoint import ModelSettings
-from cxrcap.models.ensemble import OPINIONS, ConceptEnsemble, ctr_inputs
+from cxrcap.models.ensemble import MEMBERS, ConceptEnsemble, ctr_inputs
 
 from ..data.corpus import Validation
 from ..data.features import Features
@@ -26,7 +26,7 @@ MIN_CASES = 10  # to fit a slope by
 DETAIL_PRECISION = 0.8
 DETAIL_CALLS = 20
 # Fitted, the neighbours weigh twice this. That gains nothing at home and loses at other hospitals.
-_OPINION_WEIGHTS = (1.0, 0.12)
+_MEMBER_WEIGHTS = (1.0, 0.12)
 
 
 def evenly_mixed(labels: Tensor, concepts: Sequence[ConceptKey]) -> Tensor:
@@ -59,8 +59,8 @@ def scored_columns(films: Sequence[dict[ConceptKey, float]]) -> Tensor:
 
 def method_of(ensemble: ConceptEnsemble) -> Method:
     """As much of a trained ensemble's method as calibrating it again needs."""
-    heard = set(compress(OPINIONS, ensemble.blend.any(dim=0))) - {"base rate", "constant"}
-    return Method((), tuple(filter(heard.__contains__, OPINIONS)), ensemble.neighbours)
+    heard = set(compress(MEMBERS, ensemble.blend.any(dim=0))) - {"base rate", "constant"}
+    return Method((), tuple(filter(heard.__contains__, MEMBERS)), ensemble.neighbours)
 
 
 @torch.no_grad()
@@ -81,14 +81,14 @@ def calibrate(
     scored, abnormal = [concepts.index(name) for name in SCORED], concepts.index(ABNORMAL)
     weights = _weights(labels[:, abnormal], float(rates[abnormal]))
 
-    opinions, mix = features.each(ensemble.opinions), torch.zeros(len(OPINIONS))
-    for name, weight in zip(method.opinions, _OPINION_WEIGHTS, strict=False):
-        mix[OPINIONS.index(name)] = weight
-    scores = opinions @ mix
+    members, mix = features.each(ensemble.member_scores), torch.zeros(len(MEMBERS))
+    for name, weight in zip(method.members, _MEMBER_WEIGHTS, strict=False):
+        mix[MEMBERS.index(name)] = weight
+    scores = members @ mix
     ensemble.blend[:] = mix * _slope(scores[:, scored], labels[:, scored])
     ensemble.blend[abnormal] = mix * _slope(scores[:, [abnormal]], labels[:, [abnormal]])
-    logits = (opinions * ensemble.blend).sum(dim=2)
-    ensemble.blend[:, OPINIONS.index("constant")] = _offsets(logits, weights, rates)
+    logits = (members * ensemble.blend).sum(dim=2)
+    ensemble.blend[:, MEMBERS.index("constant")] = _offsets(logits, weights, rates)
 
 
 @torch.no_grad()
@@ -102,7 +102,7 @@ def calibrate_each(
     """
     labels = torch.cat(list(sets))
     weights = torch.cat([len(one) * _weights(one.nansum(dim=1).sign(), 0.5) for one in sets])
-    logits = (features.each(ensemble.opinions) * ensemble.blend).sum(dim=2)
+    logits = (features.each(ensemble.member_scores) * ensemble.blend).sum(dim=2)
     for column, given in zip(columns, labels.T, strict=False):
         known = ~given.isnan()
         truth = given[known]
@@ -110,7 +110,7 @@ def calibrate_each(
             fitted = LogisticRegression(C=3).fit(logits[known, column, None], truth, weights[known])
             if (slope := float(fitted.coef_[0, 0])) > 0:
                 ensemble.blend[column] *= slope
-                ensemble.blend[column, OPINIONS.index("constant")] += float(fitted.intercept_[0])
+                ensemble.blend[column, MEMBERS.index("constant")] += float(fitted.intercept_[0])
 
 
 @torch.no_grad()
@@ -120,7 +120,7 @@ def calibrate_ctr(
     """How much the heart's ratio adds to its logit. `sets` are cardiomegaly's and `abnormal`."""
     truth = torch.cat(list(sets))[:, 0]
     weights = torch.cat([len(one) * _weights(one.nansum(dim=1).sign(), 0.5) for one in sets])
-    logits = (features.each(ensemble.opinions) * ensemble.blend).sum(dim=2)[:, column]
+    logits = (features.each(ensemble.member_scores) * ensemble.blend).sum(dim=2)[:, column]
     inputs = ctr_inputs(logits, features.geometry(range(len(features))).ctr)[:, :2]
     known = truth.isfinite() & inputs.isfinite().all(dim=1)
     ensemble.ctr_blend[:] = torch.tensor([1.0, 0.0, 0.0])

@@ -92,11 +92,11 @@ def _distillation(
 ) -> Tensor:
     """The teachers see the very pictures that the student sees (Beyer et al. 2022).
 
-    Their opinion also labels what a source does not record, and softens labels that are wrong.
+    Their mean also labels what a source does not record, and softens labels that are wrong.
     """
     with torch.no_grad():
-        opinions = [teacher(films) for teacher in teachers]
-        wanted = torch.stack([found for found, _ in opinions]).mean(dim=0)
+        outputs = [teacher(films) for teacher in teachers]
+        wanted = torch.stack([found for found, _ in outputs]).mean(dim=0)
     bias = model.source_bias[0].detach()
     softened = ((logits + bias) / _TEMPERATURE, ((wanted + bias) / _TEMPERATURE).sigmoid())
     errors = F.binary_cross_entropy_with_logits(*softened, reduction="none")
@@ -104,7 +104,7 @@ def _distillation(
     # Where a finding is, matters as much as the finding is likely.
     likely = ((wanted + bias).sigmoid() * task_weights)[:, : evidence.shape[1]]
     shares = evidence.flatten(2).softmax(dim=2).view(evidence.shape)
-    for _, maps in opinions:
+    for _, maps in outputs:
         grid = min(maps.shape[-1], evidence.shape[-1])
         theirs = _coarser(maps.flatten(2).softmax(dim=2).view(maps.shape), grid)
         surprise = -(theirs * (_coarser(shares, grid) + 1e-7).log()).sum(dim=2)
