@@ -50,7 +50,7 @@ class Client:
 
     def post(self, path, **body):
         try:
-            return self.http.post(f"/room{path}", **body).raise_for_status().json()
+            return self.http.post(f"/page{path}", **body).raise_for_status().json()
         except httpx.TransportError as error:
             if not isinstance(error, httpx.ConnectError):
                 self.cut_off[path.rpartition("/")[2]] += 1
@@ -69,7 +69,7 @@ class Client:
                 (arrival,) = self.post("/films", content=film(number))
                 path, texts = f"/studies/{arrival['study']}", []
                 self.acknowledged[number] = path, texts
-                sections = self.get(f"/room{path}")["sections"] | {"impression": "Clear."}
+                sections = self.get(f"/page{path}")["sections"] | {"impression": "Clear."}
                 for base in range(4):
                     edit = {"base": base, "sections": sections | {"findings": f"Text {base}."}}
                     if base < 3:
@@ -89,9 +89,9 @@ class Client:
         """Acknowledged imports, texts and signatures that are not there, and missing drafts."""
         lost = 0
         for path, texts in self.acknowledged.values():
-            history = self.get(f"/room{path}/history")
+            history = self.get(f"/page{path}/history")
             stored = [revision["sections"]["findings"] for revision in history["revisions"]]
-            is_signed = self.get(f"/room{path}")["status"] == "signed"
+            is_signed = self.get(f"/page{path}")["status"] == "signed"
             lost += stored[: len(texts)] != texts or is_signed != (len(stored) == 4)
             lost += not history["draft"]
         return lost

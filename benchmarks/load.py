@@ -56,7 +56,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         app = App(Path(folder) / "home").start()
-        client = httpx.Client(base_url=f"{app.url}room/", timeout=60, trust_env=False)
+        client = httpx.Client(base_url=f"{app.url}page/", timeout=60, trust_env=False)
         server = psutil.Process(app.process.pid)
 
         def import_films() -> None:

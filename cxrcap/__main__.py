@@ -14,6 +14,8 @@ from .exchange.formats import FORMATS
 from .settings import Settings, add_flags
 from .store.statuses import WorklistFilter
 
+# The values of `CamMethod`, whose module loads OpenCV, which --help should not wait for.
+CAM_METHODS = ("grad-cam", "grad-cam++", "hirescam")
 _STUDY: dict[str, Any] = {"metavar": "STUDY", "help": "an id from `list`, or its start"}
 
 
@@ -40,6 +42,10 @@ def _add_reading(commands: _Commands) -> None:
     draft = commands.add("draft", "draft", "print drafts; store nothing", "model")
     draft.add_argument("--explain", action="store_true", help="add where the model looked")
     draft.add_argument("--figures", type=Path, metavar="DIR", help="save a figure for each film")
+    draft.add_argument("--children", action="store_true", help="draft children's films too")
+    draft.add_argument(
+        "--cam", choices=CAM_METHODS, default=CAM_METHODS[0], help="how the heat maps are computed"
+    )
     add = commands.add("import", "import_", "add films, zips and discs", "model", "store")
     for command in (draft, add):
         command.add_argument("paths", nargs="+", metavar="PATH", help="films, or folders of them")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .imaging.crop import WHOLE_IMAGE, Frame, resample
 from .imaging.measurements import Anatomy, CardiothoracicRatio
+from .imaging.radiograph import Pixels
 from .language.concepts import ConceptKey, Detail
 from .language.findings import Call, label_of
 from .language.open_items import NOT_ASSESSED
@@ -59,6 +60,21 @@ def enlarge(heat_map: HeatMap, width: int = 112, height: int = 112) -> HeatMap:
     """Peaks, figures and overlays all interpolate here, so they agree on where a map is hottest."""
     smooth = cv2.resize(heat_map, (width, height), interpolation=cv2.INTER_CUBIC)
     return np.asarray(smooth, dtype=np.float32)
+
+
+def overlaid(
+    film: Pixels, heat_map: HeatMap | None, width: int, height: int
+) -> NDArray[np.float32]:
+    """The film in RGB, 0 to 1, with the map over it."""
+    from matplotlib import colormaps  # slow to load, and few callers draw
+
+    grey = cv2.resize(film, (width, height), interpolation=cv2.INTER_AREA)[..., None].clip(0, 1)
+    flat = np.zeros((height, width), np.float32)
+    heat = flat if heat_map is None else enlarge(heat_map, width, height).clip(0, 1)
+    opacity = 0.6 * heat[..., None]
+    return np.asarray(
+        grey * (1 - opacity) + colormaps["viridis"](heat)[..., :3] * opacity, np.float32
+    )
 
 
 def peak_of(heat_map: HeatMap) -> list[float]:

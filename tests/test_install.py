@@ -138,8 +138,8 @@ def test_the_page_and_its_static_files_are_served(installed, tmp_path):
             time.sleep(0.2)
             with suppress(OSError):
                 page = fetch("/")
-        assert b"/room/static/main.js" in page
-        assert fetch("/room/static/main.js") == (ROOT / "ui/static/main.js").read_bytes()
+        assert b"/page/static/main.js" in page
+        assert fetch("/page/static/main.js") == (ROOT / "ui/static/main.js").read_bytes()
     finally:
         app.kill()
         app.wait()

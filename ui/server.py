@@ -28,9 +28,9 @@ from .routes.gradio_endpoints import add_endpoints
 from .site import run_site
 
 STATIC = Path(__file__).parent / "static"
-_START = """import("/room/static/main.js").catch(({ message }) =>
+_START = """import("/page/static/main.js").catch(({ message }) =>
   Object.assign(document.querySelector("#toast"), { textContent: message, hidden: false }));"""
-_START_ZERO_GPU = 'import("/room/static/zero_gpu.js").then((one) => one.draftInEvents(trigger));'
+_START_ZERO_GPU = 'import("/page/static/zero_gpu.js").then((one) => one.draftInEvents(trigger));'
 _QUEUED_EVENTS = 50
 
 _log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ _log = logging.getLogger(__name__)
 def build_page(settings: Settings, deployment: Deployment) -> gr.Blocks:
     with gr.Blocks(title="cxrcap", analytics_enabled=False, delete_cache=(600, 600)) as page:
         component = gr.HTML(
-            (STATIC / "room.html").read_text(encoding="utf-8"),
+            (STATIC / "page.html").read_text(encoding="utf-8"),
             js_on_load=_START + (_START_ZERO_GPU if deployment.on_gpu else ""),
             elem_classes=["demo"] if settings.demo else [],
             apply_default_css=False,
@@ -75,8 +75,8 @@ def _launch(settings: Settings, deployment: Deployment) -> None:
     os.environ.pop("SYSTEM", None)
     routes = [
         *deployment.routes,
-        Mount("/room/static", StaticFiles(directory=STATIC)),
-        Mount("/room", build_app(page_routes.routes, openapi_url=None)),
+        Mount("/page/static", StaticFiles(directory=STATIC)),
+        Mount("/page", build_app(page_routes.routes, openapi_url=None)),
         Mount("/api/v1", build_app(public.routes, title="cxrcap", version="1")),
     ]
     guard = Middleware(Guard, settings, deployment.authenticator)
@@ -100,7 +100,7 @@ def _launch(settings: Settings, deployment: Deployment) -> None:
         footer_links=[],
         max_file_size=MAX_FILE_BYTES,
         theme=gr.themes.Base(font=["system-ui"], font_mono=["monospace"]),
-        head='<link rel="stylesheet" href="/room/static/room.css">',
+        head='<link rel="stylesheet" href="/page/static/page.css">',
         favicon_path=STATIC / "icon.svg",
         app_kwargs={"routes": routes, "middleware": [guard]},
         quiet=True,  # it would advise a share link

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from ..draft import NOTICE, Draft, peak_of
 from ..engine import Engine
-from ..errors import FilmError
+from ..errors import ChildFilmError, FilmError
 from ..imaging.read import read_film
 from ..settings import Settings
 from .console import files_in, progress, say
 
 _NO_DRAFT: dict[str, object] = {
-    **dict.fromkeys(("findings", "impression", "abnormal")),
+    **dict.fromkeys(("findings", "impression", "abnormal", "ctr")),
+    "ctr_magnified": False,
     **{name: [] for name in ("warnings", "unchecked", "not_assessed", "concepts")},
 }
 
@@ -21,17 +22,16 @@ def run(options: Namespace, settings: Settings) -> int:
     files = files_in(options.paths)
     if options.figures:
         options.figures.mkdir(parents=True, exist_ok=True)
-    engine = Engine.load(settings.model)
+    engine = Engine.load(settings.model, cam=options.cam)
 
-    missed = 0
-    for file, draft in zip(
-        files, progress(engine.draft_all(files), len(files), "Drafting"), strict=True
-    ):
+    missed, drafts = 0, engine.draft_all(files, options.children)
+    for file, draft in zip(files, progress(drafts, len(files), "Drafting"), strict=True):
         record: dict[str, object] = {"file": file, "status": "drafted", "reason": None}
         if isinstance(draft, FilmError):
             missed += 1
             record |= {"status": draft.status, "reason": str(draft)} | _NO_DRAFT
-            lines = [f"No draft ({draft.status}): {draft}"]
+            advice = " Add --children." if isinstance(draft, ChildFilmError) else ""
+            lines = [f"No draft ({draft.status}): {draft}{advice}"]
         else:
             record |= draft.to_json(options.explain)
             lines = draft.as_lines()

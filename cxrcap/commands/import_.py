@@ -32,7 +32,7 @@ def run(options: Namespace, settings: Settings) -> int:
         study = describe_study(store, arrival.study) if arrival.study else None
         status = study.status if study else None
         reason = study.summary if study and status in NO_DRAFT else arrival.reason
-        missed |= arrival.outcome == ImportOutcome.TURNED_AWAY or status == StudyStatus.FAILED
+        missed |= arrival.outcome == ImportOutcome.REJECTED or status == StudyStatus.FAILED
         outcome = ", ".join(filter(None, [arrival.outcome, status]))
         line = f"{arrival.file}: {outcome}. {reason or ''}".rstrip()
         record = asdict(arrival) | {"reason": reason, "status": status}

@@ -105,7 +105,7 @@ class Watcher(Worker):
         except FilmError as error:  # locked, forbidden or gone: it may open in a later round
             if fingerprint not in self._unreadable and os.path.lexists(path):
                 self._unreadable.add(fingerprint)
-                refusal = Arrival(name, ImportOutcome.TURNED_AWAY, reason=str(error))
+                refusal = Arrival(name, ImportOutcome.REJECTED, reason=str(error))
                 inbox.note_arrivals(self._store, _NAME, name, [refusal])
             return
         inbox.note_arrivals(self._store, _NAME, name, arrivals)

@@ -139,7 +139,7 @@ class Receiver:
 
     def _turn_away(self, event: evt.Event, name: str, reason: str) -> None:
         _log.warning("Turned away an object from %s. %s", event.assoc.requestor.ae_title, reason)
-        self._note(event, Arrival(name, ImportOutcome.TURNED_AWAY, reason=reason))
+        self._note(event, Arrival(name, ImportOutcome.REJECTED, reason=reason))
 
     def _note(self, event: evt.Event, arrival: Arrival) -> None:
         with suppress(StoreError):  # the sender has its answer either way

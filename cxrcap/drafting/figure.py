@@ -6,30 +6,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
-from ..draft import NOTICE, Draft, HeatMap, enlarge
-from ..imaging.radiograph import Pixels, Radiograph
+from ..draft import NOTICE, Draft, HeatMap, overlaid
+from ..imaging.radiograph import Radiograph
 from ..language.findings import SCORED, label_of
 
 _FINDINGS_PER_ROW = 5
 _WORDS_PER_ROW = 10
 _WIDTH_INCHES = 13
 _TEXT_INCHES = 1.5
-
-
-def overlaid(
-    film: Pixels, heat_map: HeatMap | None, width: int, height: int
-) -> NDArray[np.float32]:
-    grey = cv2.resize(film, (width, height), interpolation=cv2.INTER_AREA)[..., None].clip(0, 1)
-    flat = np.zeros((height, width), np.float32)
-    heat = flat if heat_map is None else enlarge(heat_map, width, height).clip(0, 1)
-    opacity = 0.6 * heat[..., None]
-    return np.asarray(
-        grey * (1 - opacity) + colormaps["viridis"](heat)[..., :3] * opacity, np.float32
-    )
 
 
 def save_figure(film: Radiograph, draft: Draft, path: Path) -> None:

@@ -78,8 +78,4 @@ def _parts(
         raise CxrcapError(
             "There is no overlay: the report states no finding that the model drafted."
         )
-    from ..drafting.figure import overlaid
-
-    return list(
-        overlays.as_overlays(builder, study.draft, archive.read(study.draft.film), overlaid)
-    )
+    return list(overlays.as_overlays(builder, study.draft, archive.read(study.draft.film)))

@@ -53,7 +53,7 @@ def _collect(context: Context, arrivals: Iterable[Arrival]) -> list[Arrival]:
     except (TooManyError, StoreError) as error:
         if not any(arrival.study for arrival in collected):
             raise
-        rest = Arrival("The rest of this upload", ImportOutcome.TURNED_AWAY, reason=str(error))
+        rest = Arrival("The rest of this upload", ImportOutcome.REJECTED, reason=str(error))
         collected.append(rest)
     return collected
 
@@ -62,7 +62,7 @@ def import_files(store: Store, files: Sequence[str], source: Source) -> Iterator
     discs = find_discs(files)
     for file in files:
         yield from import_path(store, file, source, discs.hold(file))
-    yield from (Arrival(film, ImportOutcome.TURNED_AWAY, reason=MISSING) for film in discs.missing)
+    yield from (Arrival(film, ImportOutcome.REJECTED, reason=MISSING) for film in discs.missing)
 
 
 def import_path(
@@ -72,7 +72,7 @@ def import_path(
         with open_file(Path(path)) as stream:
             yield from import_stream(store, path, stream, source, on_disc)
     except FilmError as error:
-        yield Arrival(path, ImportOutcome.TURNED_AWAY, reason=str(error))
+        yield Arrival(path, ImportOutcome.REJECTED, reason=str(error))
 
 
 def import_stream(
@@ -93,7 +93,7 @@ def import_stream(
             check_file_size(size)
             yield _arrival(store, name, stream.read(), on_disc, source)
     except FilmError as error:
-        yield Arrival(name, ImportOutcome.TURNED_AWAY, reason=str(error))
+        yield Arrival(name, ImportOutcome.REJECTED, reason=str(error))
 
 
 def _is_not_a_film(start: bytes) -> bool:
@@ -105,7 +105,7 @@ def _arrival(
     store: Store, name: str, content: bytes | FilmError, on_disc: bool, source: Source
 ) -> Arrival:
     if isinstance(content, FilmError):
-        return Arrival(name, ImportOutcome.TURNED_AWAY, reason=str(content))
+        return Arrival(name, ImportOutcome.REJECTED, reason=str(content))
     if on_disc and _is_not_a_film(content):
         return Arrival(name, ImportOutcome.SKIPPED, reason=_NOT_OF_THE_DISC)
     try:
@@ -113,4 +113,4 @@ def _arrival(
     except FilmError as error:
         if on_disc and isinstance(error, NoImageError):
             return Arrival(name, ImportOutcome.SKIPPED, reason=_NOT_OF_THE_DISC)
-        return Arrival(name, ImportOutcome.TURNED_AWAY, reason=str(error))
+        return Arrival(name, ImportOutcome.REJECTED, reason=str(error))

@@ -12,8 +12,8 @@ def choose_prior(context: Context, uid: str, prior_uid: str | None) -> None:
     priors.choose_prior(context.store, uid, prior_uid, context.user.name)
 
 
-def settle(context: Context, uid: str, films: int, corrections: int) -> None:
-    after_signing.settle(context.store, uid, films, corrections, context.user.name)
+def mark_as_seen(context: Context, uid: str, films: int, corrections: int) -> None:
+    after_signing.mark_as_seen(context.store, uid, films, corrections, context.user.name)
 
 
 def undo_correction(context: Context, uid: str, corrections: int) -> None:

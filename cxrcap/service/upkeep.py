@@ -4,7 +4,7 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
-from ..models.promotion import promoted_model
+from ..settings import promoted_model
 from ..store import backup
 from ..store.database import Store
 from ..store.integrity import faults_of

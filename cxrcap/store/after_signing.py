@@ -16,22 +16,22 @@ def return_to_worklist(study: Study, cause: ReturnCause) -> None:
         study.returned = cause
 
 
-def settle(store: Store, uid: str, films: int, corrections: int, by: str) -> None:
+def mark_as_seen(store: Store, uid: str, films: int, corrections: int, by: str) -> None:
     """The reader has seen this many films and corrections, and the report stands."""
     with store.writing() as session:
         study = find_study(session, uid)
         if (films, corrections) != (len(study.films), len(study.corrections)):
             raise ConflictError("This study has changed again. Look at it first.")
-        _settle(session, study, by, "the report stands")
+        _mark_as_seen(session, study, by, "the report stands")
 
 
-def settle_by_addendum(session: Session, study: Study, by: str) -> None:
+def mark_as_seen_by_addendum(session: Session, study: Study, by: str) -> None:
     """A film that is still in the queue may have come while the addendum was on its way."""
     if not any(film.is_late and film.state == FilmState.QUEUED for film in study.films):
-        _settle(session, study, by, "by an addendum")
+        _mark_as_seen(session, study, by, "by an addendum")
 
 
-def _settle(session: Session, study: Study, by: str, how: str) -> None:
+def _mark_as_seen(session: Session, study: Study, by: str, how: str) -> None:
     if not study.returned:
         return
     study.returned, study.rank, study.urgency = "", SIGNED_RANK, 0

@@ -16,7 +16,7 @@ _LISTED = 200
 
 def note_arrivals(store: Store, source: str, name: str, arrivals: Iterable[Arrival]) -> None:
     """Keeps the reasons for what `name` did not bring in, in place of any earlier ones."""
-    reasons = {one.file: one.reason for one in arrivals if one.outcome == ImportOutcome.TURNED_AWAY}
+    reasons = {one.file: one.reason for one in arrivals if one.outcome == ImportOutcome.REJECTED}
     within = Rejection.name.startswith(f"{name}/", autoescape=True)  # the files in a zip
     same = Rejection.name.in_([name, *reasons]) | within
     with store.writing() as session:

@@ -62,9 +62,7 @@ def import_film(store: Store, name: str, content: bytes, source: Source) -> Arri
         ):
             store.archive.discard(digest)  # its levels
             # A file's name can be the patient's.
-            return Arrival(
-                f"A film of study {uid[:8]}", ImportOutcome.TURNED_AWAY, reason=_WAS_ERASED
-            )
+            return Arrival(f"A film of study {uid[:8]}", ImportOutcome.REJECTED, reason=_WAS_ERASED)
         erased.forget(session, fingerprints | erased.fingerprints_of_reports(identity))
         # The original may just have been erased.
         copied = stored_film(session, original) if original and not known else None

@@ -19,7 +19,7 @@ from ..language.checks import (
 from ..language.editing import body_of
 from ..settings import Settings
 from . import audit
-from .after_signing import settle_by_addendum
+from .after_signing import mark_as_seen_by_addendum
 from .database import Store, find_study
 from .dates import real_date
 from .details import correction_notice
@@ -185,7 +185,7 @@ def add_addendum(
         _answer_critical(revision, study, text, communication, not_critical)
         session.add(revision)
         audit.add(session, author, "addendum", uid, f"revision {base + 1}")
-        settle_by_addendum(session, study, author)
+        mark_as_seen_by_addendum(session, study, author)
         queue_on_signing(session, study, settings)
 
 

@@ -48,7 +48,7 @@ class DeliveryState(TextEnum):
 class ImportOutcome(TextEnum):
     STORED = "stored"
     DUPLICATE = "duplicate"
-    TURNED_AWAY = "turned away"
+    REJECTED = "turned away"
     SKIPPED = "skipped"
 
 

@@ -5,8 +5,8 @@ from itertools import count
 import pytest
 
 from cxrcap.errors import CxrcapError
-from cxrcap.models.promotion import promoted_model
 from cxrcap.service.upkeep import back_up, check, restore
+from cxrcap.settings import promoted_model
 from cxrcap.store import accounts, logins, reports
 from cxrcap.store.backup import _copy
 from cxrcap.store.database import DATABASE_NAME, Store

@@ -14,7 +14,7 @@ from cxrcap.imaging.read import decode_film
 from cxrcap.service.export import render
 from cxrcap.settings import Node, Settings
 from cxrcap.store import audit, inbox, outbox, reports
-from cxrcap.store.after_signing import settle
+from cxrcap.store.after_signing import mark_as_seen
 from cxrcap.store.backup import back_up, restore
 from cxrcap.store.database import DATABASE_NAME, Store
 from cxrcap.store.details import undo_correction
@@ -223,7 +223,7 @@ def test_a_misfiled_study_that_was_unlinked_is_not_the_next_ones_prior(store):
     assert verdicts(store, new(store, "20280101"))[misfiled] == "different"
 
 
-def test_a_film_after_signing_returns_the_study_until_it_is_settled(store, chest_draft):
+def test_a_film_after_signing_returns_the_study_until_it_is_seen(store, chest_draft):
     uid, routine = new(store, **ONE_STUDY), new(store, PatientID="2")
     sign_clear(store, uid)
     assert listed(store) == [routine]
@@ -233,8 +233,8 @@ def test_a_film_after_signing_returns_the_study_until_it_is_settled(store, chest
     assert (study.status, study.returned) == ("signed", "film")
     assert [one.is_late for one in study.films] == [False, True]
     with pytest.raises(ConflictError):
-        settle(store, uid, 1, 0, "Ann")
-    settle(store, uid, 2, 0, "Ann")
+        mark_as_seen(store, uid, 1, 0, "Ann")
+    mark_as_seen(store, uid, 2, 0, "Ann")
     draft_all(store, Replay(chest_draft))
     assert listed(store) == [routine]
 

@@ -75,12 +75,12 @@ LAUNCHERS = {"chromium": launch_chromium, "firefox": launch_firefox}
 def enter(page, url):
     page.goto("about:blank")
     page.goto(url)
-    page.wait_for_selector("#room[data-ready]")
+    page.wait_for_selector("#cxrcap[data-ready]")
     return page
 
 
 def wait_for_study(page, uid):
-    page.wait_for_selector(f'#room[data-study="{uid}"] #main-viewer[data-film]')
+    page.wait_for_selector(f'#cxrcap[data-study="{uid}"] #main-viewer[data-film]')
 
 
 def upload(page, **files):

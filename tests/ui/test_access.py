@@ -61,7 +61,7 @@ def client_of(app, name=None):
 def logged_in(page, app, name, uid=""):
     page.goto(f"{app.url}#{uid}")
     log_in(page, name, PASSWORD)
-    page.wait_for_selector("#room[data-ready]")
+    page.wait_for_selector("#cxrcap[data-ready]")
     return page
 
 
@@ -83,7 +83,7 @@ def test_without_a_login_no_route_answers(site):
     _, app, _ = site
     own = [
         (method, prefix + route.path)
-        for prefix, module in (("/room", page_routes), ("/api/v1", public))
+        for prefix, module in (("/page", page_routes), ("/api/v1", public))
         for route in module.routes.routes
         for method in route.methods
     ]
@@ -110,7 +110,7 @@ def test_even_an_admin_gets_no_file_through_gradio(site):
         "gradio_api/file/",
         "gradio_api/proxy=",
         "file=",
-        *(f"{x}/{climb}" for x in ("assets", "static", "svelte", "room/static")),
+        *(f"{x}/{climb}" for x in ("assets", "static", "svelte", "page/static")),
     ):
         assert admin.get(f"/{start}{film}").status_code in (403, 404)
 
@@ -135,7 +135,7 @@ def test_log_in_edit_sign_and_out(site, new_page):
         page.click("#pdf")
     page.keyboard.press("Control+Enter")
     page.get_by_role("button", name="Confirm and sign").click()
-    page.wait_for_selector(f'#room:not([data-study="{uid}"])')
+    page.wait_for_selector(f'#cxrcap:not([data-study="{uid}"])')
     assert open_study(store, uid).revisions[0].author == ANN
     actions = [event.action for event in audit.events(store, uid, ANN)]
     assert actions == ["view", "edit", "export", "sign"]
@@ -145,7 +145,7 @@ def test_log_in_edit_sign_and_out(site, new_page):
     page.click("#log-out")
     expect(page.locator("[name=password]")).to_be_visible()
     replay = client_of(secure).get(
-        "/room/setup", headers={"Cookie": f"cxrcap_login={cookie['value']}"}
+        "/page/setup", headers={"Cookie": f"cxrcap_login={cookie['value']}"}
     )
     assert replay.status_code == 401
 
@@ -177,14 +177,14 @@ def test_only_an_admin_erases_and_it_leaves_every_screen(site, new_page):
     admin = logged_in(new_page(), secure, BO)
     upload(admin, **{"<img src=x>.dcm": patient_film(4)})
     expect(admin.locator("#main-viewer .identity")).to_contain_text("Patient004")
-    uid = admin.get_attribute("#room", "data-study")
+    uid = admin.get_attribute("#cxrcap", "data-study")
     reader = logged_in(new_page(), app, ANN, uid)
     reader.click("#show-history")
     ann = client_of(app, ANN)
     assert (
-        ann.post(f"/room/studies/{uid}/erase").status_code
+        ann.post(f"/page/studies/{uid}/erase").status_code
         == 403
-        == ann.get("/room/audit").status_code
+        == ann.get("/page/audit").status_code
     )
 
     admin.click("#show-history")
@@ -192,7 +192,7 @@ def test_only_an_admin_erases_and_it_leaves_every_screen(site, new_page):
     admin.get_by_label("to confirm").fill("erase")
     admin.keyboard.press("Enter")
     for page in (admin, reader):
-        expect(page.locator("#room")).not_to_contain_text("Patient004", use_inner_text=True)
+        expect(page.locator("#cxrcap")).not_to_contain_text("Patient004", use_inner_text=True)
     admin.click("#show-audit")
     expect(admin.locator(".audit tr").nth(1)).to_contain_text(f"BoErase{uid[:8]}")
     expect(admin.locator(".audit")).to_contain_text(ANN)

@@ -97,7 +97,7 @@ def test_uploads_leave_the_cache_even_when_sent_at_once(client, api, app, tmp_pa
 
 def test_gradio_takes_no_path_or_url_and_explains_mistakes(client, app, tmp_path):
     (film := tmp_path / "film").write_bytes(patient_film(705))
-    for given in (str(film), handle_file(f"{app.url}room/static/icon.svg")):
+    for given in (str(film), handle_file(f"{app.url}page/static/icon.svg")):
         with pytest.raises(AppError, match="Upload the film itself"):
             client.predict(given, api_name="/draft")
     assert film.exists()

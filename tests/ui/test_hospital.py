@@ -38,7 +38,7 @@ def hospital(tmp_path):
 def sign_in_the_page(page):
     page.wait_for_selector("#checks li", state="attached")
     page.click("#sign")
-    page.wait_for_selector('dialog, #room[data-state="idle"]')
+    page.wait_for_selector('dialog, #cxrcap[data-state="idle"]')
     if page.locator("dialog").count():
         page.get_by_role("button", name="Confirm and sign").click()
     expect(page.locator("#toast")).to_contain_text("Signed")
@@ -61,7 +61,7 @@ def test_a_study_comes_from_orthanc_and_its_report_goes_back(hospital, new_page,
     orthanc.fetch("/modalities/cxrcap/echo", b"{}")
     push()
     page = enter(new_page(), app.url)
-    wait_for_study(page, uid := page.get_attribute("#room", "data-study"))
+    wait_for_study(page, uid := page.get_attribute("#cxrcap", "data-study"))
     expect(page.locator("#studies .status")).to_have_text("Drafted")
     expect(page.locator("#edit-impression")).not_to_be_empty()
     impression = page.input_value("#edit-impression")

@@ -71,7 +71,7 @@ def test_the_example_then_a_hundred_studies_from_the_keyboard(own_app, new_page)
 
     server, memory, typed = psutil.Process(own_app.process.pid), [], {}
     for number in range(100):
-        uid = page.get_attribute("#room", "data-study")
+        uid = page.get_attribute("#cxrcap", "data-study")
         wait_for_study(page, uid)
         page.wait_for_selector('#checks [data-level="note"]')
         page.keyboard.press("Alt+x")
@@ -82,7 +82,7 @@ def test_the_example_then_a_hundred_studies_from_the_keyboard(own_app, new_page)
         typed[uid] = f" Read {number}."
         page.keyboard.insert_text(typed[uid])
         page.keyboard.press("Control+Enter")
-        page.wait_for_selector(f'#room:not([data-study="{uid}"])')
+        page.wait_for_selector(f'#cxrcap:not([data-study="{uid}"])')
         memory.append(server.memory_info().rss)
 
     expect(page.get_by_text("No study open")).to_be_visible()

@@ -21,14 +21,14 @@ def test_a_reader_links_studies_and_chooses_the_prior(new_study, read, store):
     page.get_by_role("button", name="Patient · 1 in doubt").click()
     expect(page.locator(f'[data-other="{outside}"]')).to_contain_text("The ID differs.")
     page.get_by_role("button", name="Same patient").click()
-    expect(page.locator("#companions")).to_contain_text("Prior 2025-05-06 09:30")
+    expect(page.locator("#related")).to_contain_text("Prior 2025-05-06 09:30")
     expect(page.locator("#beside")).to_be_hidden()
     page.fill("dialog input", "x710")
     row = page.locator(f'[data-other="{renamed}"]')
     row.get_by_role("button", name="Same patient").click()
     row.get_by_role("button", name="Use as prior").click()
-    expect(page.locator("#companions")).to_contain_text("Prior 2020-01-01")
-    assert page.locator("#room u").count() == 0
+    expect(page.locator("#related")).to_contain_text("Prior 2020-01-01")
+    assert page.locator("#cxrcap u").count() == 0
     page.locator(f'[data-other="{outside}"]').get_by_role("button", name="View").click()
     expect(page.locator("#side-viewer[data-film] mark")).to_have_text("Same patient")
     assert [one.action for one in audit.events(store, uid)][-3:] == ["link", "link", "prior"]
@@ -50,7 +50,7 @@ def test_the_tools_act_on_the_pane_that_was_clicked(new_study, read):
     expect(page.locator("#main-viewer .readout")).to_contain_text("Inverted")
 
 
-def test_a_signed_study_is_found_returns_and_is_settled(new_study, read, store):
+def test_a_signed_study_is_found_returns_and_is_marked_as_seen(new_study, read, store):
     uids = {"StudyInstanceUID": "1.712", "SOPInstanceUID": "1.712.1"}
     sign(store, uid := new_study(712, PatientID="71042", **uids))
     page = read(other := new_study(713, PatientID="887104255"))
@@ -69,7 +69,7 @@ def test_a_signed_study_is_found_returns_and_is_settled(new_study, read, store):
     expect(status).to_have_text("Signed")
 
     new_study(712, PatientID="71042", AccessionNumber="NEW712", **uids)
-    expect(page.locator("#main-viewer .identity")).to_contain_text("Acc. NEW712")
+    expect(page.locator("#main-viewer .identity")).to_contain_text("Accession NEW712")
     page.get_by_role("button", name="Details corrected: review").click()
     expect(page.locator("dialog")).to_contain_text("accession from blank to NEW712")
     page.get_by_role("button", name="Mark as seen").click()

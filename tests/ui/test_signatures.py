@@ -48,10 +48,10 @@ def test_a_second_press_does_not_sign_the_next_study(ready, new_study):
     page.on("request", lambda sent: sent.url.endswith("/sign") and signatures.append(sent.url))
     page.evaluate(
         """uid => new MutationObserver((_, watcher) => {
-            if (document.querySelector("#room").dataset.study === uid) return;
+            if (document.querySelector("#cxrcap").dataset.study === uid) return;
             watcher.disconnect();
             setTimeout(() => document.querySelector("#sign").click(), 350);
-        }).observe(document.querySelector("#room"), { attributes: true })""",
+        }).observe(document.querySelector("#cxrcap"), { attributes: true })""",
         uid,
     )
     page.keyboard.press("Control+Enter")
@@ -81,7 +81,7 @@ def test_text_typed_while_signing_becomes_an_unsigned_addendum(ready, store):
     page.keyboard.type(" Call the ward.")
     held[0].continue_()
     expect(page.locator("#addendum")).to_have_value("Call the ward.")
-    assert page.get_attribute("#room", "data-study") == uid
+    assert page.get_attribute("#cxrcap", "data-study") == uid
     assert page.input_value(IMPRESSION) == open_study(store, uid).sections["impression"]
 
 
@@ -152,7 +152,7 @@ def test_the_critical_flag_stays_and_the_time_told_is_checked_and_local(new_stud
     page.get_by_role("button", name="Confirm and sign").click()
     expect(page.locator(TOAST)).to_contain_text("Signed")
     assert open_study(store, uid).revisions[0].communication.when == "2026-03-02 01:00 UTC"
-    page.wait_for_selector(f'#room:not([data-study="{uid}"])')
+    page.wait_for_selector(f'#cxrcap:not([data-study="{uid}"])')
     page.evaluate("uid => location.hash = uid", uid)
     wait_for_study(page, uid)
     page.click("#show-history")
@@ -181,11 +181,11 @@ def test_a_dead_link_shows_no_other_patient(new_study, read, store, app):
 
 
 def test_a_late_prior_and_lateral_change_what_the_page_filled_in(new_study, read):
-    study = {"number": 710, "StudyInstanceUID": "1.710"}
+    study = {"number": 720, "StudyInstanceUID": "1.720"}
     page = read(new_study(**study))
     page.fill('[data-section="indication"]', "Cough.")
     expect(page.locator("#save-state")).to_contain_text("Saved")
-    new_study(710, StudyDate="20240101")
+    new_study(720, StudyDate="20240101")
     new_study(**study, ViewPosition="LL")
     expect(page.locator('[data-section="comparison"]')).to_have_value("")
     expect(page.locator('[data-section="technique"]')).to_have_value(re.compile("and lateral"))

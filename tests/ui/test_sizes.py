@@ -25,7 +25,7 @@ def test_the_film_is_large_and_every_control_can_be_reached(new_study, read, siz
     page = read(uid := new_study(), *size, has_touch=True, is_mobile=size[0] < 1000)
     expect(page.locator(FILM)).to_be_in_viewport(ratio=0.99)
     assert page.locator(FILM).bounding_box()["width"] >= film
-    assert page.eval_on_selector_all("#room :is(button, textarea)", UNREACHABLE) == []
+    assert page.eval_on_selector_all("#cxrcap :is(button, textarea)", UNREACHABLE) == []
     assert not page.eval_on_selector("#reporting", "e => e.scrollWidth > e.clientWidth")
     page.tap("#show-worklist")
     expect(page.locator("#search")).to_be_in_viewport(ratio=1)
@@ -35,7 +35,7 @@ def test_the_film_is_large_and_every_control_can_be_reached(new_study, read, siz
         expect(page.locator("dialog")).to_be_in_viewport(ratio=0.99)
         assert page.eval_on_selector_all("dialog footer button", UNREACHABLE) == []
         page.keyboard.press("Escape")
-    assert page.get_attribute("#room", "data-study") == uid
+    assert page.get_attribute("#cxrcap", "data-study") == uid
 
 
 def test_two_fingers_zoom(new_study, read):

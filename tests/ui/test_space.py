@@ -65,7 +65,7 @@ def test_two_browsers_cannot_see_each_others_films(space, new_page):
         assert identifier.encode() not in stored
     assert b"Study 1" in stored and not space.home.exists()
 
-    uid = first.get_attribute("#room", "data-study")
+    uid = first.get_attribute("#cxrcap", "data-study")
     film = first.get_attribute("#main-viewer", "data-film")
     expect(
         enter(second, f"{space.url}#{uid}").get_by_text("Drop chest X-rays here")
@@ -73,7 +73,7 @@ def test_two_browsers_cannot_see_each_others_films(space, new_page):
     status = (
         "path => fetch(path, {headers: {'X-Visitor': localStorage.visitor}}).then(r => r.status)"
     )
-    for path in (f"/room/studies/{uid}", f"/room/films/{film}", f"/api/v1/studies/{uid}/pdf"):
+    for path in (f"/page/studies/{uid}", f"/page/films/{film}", f"/api/v1/studies/{uid}/pdf"):
         assert [page.evaluate(status, path) for page in (first, second)] == [200, 404]
     upload(second, **films)
     expect(second.locator("#toast")).to_have_text("2 added.")
@@ -122,6 +122,6 @@ def test_without_an_event_the_cpu_drafts(space):
     with httpx.Client(base_url=space.url, headers=visitor, trust_env=False, timeout=60) as client:
         (arrival,) = client.post("/api/v1/studies", content=patient_film(3)).json()
         assert arrival["report"]["status"] == "drafted"
-        (arrival,) = client.post("/room/films", content=patient_film(4)).json()
-        eventually(lambda: client.get(f"/room/studies/{arrival['study']}").json()["draft"])
+        (arrival,) = client.post("/page/films", content=patient_film(4)).json()
+        eventually(lambda: client.get(f"/page/studies/{arrival['study']}").json()["draft"])
     assert space.asked[before:] == []

@@ -66,7 +66,7 @@ def test_overlays_stay_registered_and_can_be_dimmed_or_hidden(new_study, read):
 @in_both_browsers
 def test_a_map_is_painted_the_way_up_that_it_was_computed(new_study, read):
     hottest = read(new_study()).evaluate("""async () => {
-        const { paintHeat } = await import("/room/static/heatmap.js");
+        const { paintHeat } = await import("/page/static/heatmap.js");
         const canvas = Object.assign(document.createElement("canvas"), { width: 112, height: 112 });
         paintHeat(canvas, btoa(String.fromCharCode(0, 255, 0, 0)));
         const alpha = (x, y) => canvas.getContext("2d").getImageData(x, y, 1, 1).data[3];
@@ -112,9 +112,11 @@ def test_the_lateral_the_prior_and_a_similar_case_open_beside(new_study, read, s
     page.keyboard.press("l")
     expect(page.locator("#side-viewer[data-film] mark")).to_have_text("Lateral")
     page.keyboard.press("p")
-    expect(page.locator("#side-viewer[data-film] .identity")).to_contain_text("Study 2024-05-06")
+    expect(page.locator("#side-viewer[data-film] .identity")).to_contain_text(
+        "Study date 2024-05-06"
+    )
     expect(page.locator("#side-report")).to_contain_text("The earlier impression.")
-    expect(page.locator("#main-viewer .identity")).to_contain_text("Study 2026-03-01")
+    expect(page.locator("#main-viewer .identity")).to_contain_text("Study date 2026-03-01")
     page.get_by_role("button", name="1", exact=True).click()
     expect(page.locator("#side-viewer[data-film] mark")).to_have_text("Another case")
     expect(page.locator("#side-report")).to_contain_text("Impression:")
@@ -126,7 +128,7 @@ def test_film_and_report_fit_without_scrolling(new_study, read, size):
     page.wait_for_selector('#checks [data-level="note"]')
     for part in (FILM, "#finding-list", "#limits", "#edit-findings", "#edit-impression", "#sign"):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
-    for part in ("#room", "#reporting", "#tools"):
+    for part in ("#cxrcap", "#reporting", "#tools"):
         overflow = "e => e.scrollHeight > e.clientHeight || e.scrollWidth > e.clientWidth"
         assert not page.eval_on_selector(part, overflow), part
 
@@ -151,7 +153,7 @@ def test_the_ratio_takes_the_chest_first_and_outlasts_a_click(new_study, read):
 
 def test_a_film_that_failed_to_load_is_tried_again(new_study, new_page, app):
     page, uid = new_page(), new_study()
-    page.route("**/room/films/*", lambda route: route.abort())
+    page.route("**/page/films/*", lambda route: route.abort())
     enter(page, f"{app.url}#{uid}")
     expect(page.locator("#main-viewer .readout")).to_contain_text("cannot be shown")
     page.unroute_all()

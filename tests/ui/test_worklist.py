@@ -66,7 +66,7 @@ def test_keys_move_through_the_list(new_study, read):
     wait_for_study(page, second)
     page.keyboard.press("f")
     page.keyboard.press("Alt+ArrowUp")
-    expect(page.locator("#room")).to_have_attribute("data-study", first)
+    expect(page.locator("#cxrcap")).to_have_attribute("data-study", first)
 
 
 def test_markup_stays_text(new_study, read):
@@ -75,7 +75,7 @@ def test_markup_stays_text(new_study, read):
     page.fill("#edit-findings", markup)
     expect(page.locator("#main-viewer .identity b")).to_have_text(markup)
     expect(page.locator(".marks").first).to_contain_text(markup)
-    assert page.locator("#room u").count() == 0
+    assert page.locator("#cxrcap u").count() == 0
 
 
 def status_of(app, method, path, headers=None):
@@ -95,8 +95,8 @@ def status_of(app, method, path, headers=None):
     ],
 )
 def test_other_sites_are_refused(app, headers):
-    assert status_of(app, "GET", "/room/setup") == 200
-    assert status_of(app, "GET", "/room/setup", headers) == 403
+    assert status_of(app, "GET", "/page/setup") == 200
+    assert status_of(app, "GET", "/page/setup", headers) == 403
 
 
 def test_the_server_is_private_and_limited(app):
@@ -104,9 +104,9 @@ def test_the_server_is_private_and_limited(app):
     assert {one.laddr.ip for one in sockets if one.status == "LISTEN"} == {"127.0.0.1"}
     assert status_of(app, "GET", f"/gradio_api/file={app.home}/cxrcap.sqlite") == 403
     assert status_of(app, "GET", "/monitoring") == 403
-    assert status_of(app, "POST", "/room/macros", {"Content-Length": str(2**21)}) == 400
+    assert status_of(app, "POST", "/page/macros", {"Content-Length": str(2**21)}) == 400
     too_long = {"X-File-Name": "big", "Content-Length": str(MAX_ZIP_BYTES + 1)}
-    assert status_of(app, "POST", "/room/films", too_long) == 400
+    assert status_of(app, "POST", "/page/films", too_long) == 400
 
 
 def test_analytics_and_run_history_are_off(app, new_page):

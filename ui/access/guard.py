@@ -19,12 +19,12 @@ from .addresses import parsed
 
 # Gradio has many more routes, such as those that serve files. What is not listed is closed.
 _BEFORE_LOGIN = re.compile(r"/(login|logout|health|favicon\.ico|gradio_api/startup-events)")
-_CODE = re.compile(r"/(theme\.css|manifest\.json|(assets|static|svelte|room/static)/.+)")
+_CODE = re.compile(r"/(theme\.css|manifest\.json|(assets|static|svelte|page/static)/.+)")
 _PAGE = re.compile(r"/(config|gradio_api/info)?/?")
-_OWN_ROUTES = re.compile(r"/(room|api/v1)/.+")
+_OWN_ROUTES = re.compile(r"/(page|api/v1)/.+")
 _GRADIO_CLIENT = re.compile(r"/gradio_api/(upload|cancel|reset|(queue|call|heartbeat)/.+)/?")
 _GPU_EVENT = re.compile(r"/gradio_api/queue/(join|data)")  # it names its visitor in its data
-UPLOADS = ("/room/films", "/api/v1/studies", "/gradio_api/upload")  # with limits of their own
+UPLOADS = ("/page/films", "/api/v1/studies", "/gradio_api/upload")  # with limits of their own
 MAX_BODY_BYTES = 2**20
 
 

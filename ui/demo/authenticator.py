@@ -77,7 +77,7 @@ class DemoAuthenticator(Worker):
             visit.last_request_at = time.monotonic()
             if is_upload:
                 visit.ends_at = visit.last_request_at + self._seconds
-        store, is_from_the_page = visit.store, request.scope["path"].startswith("/room/")
+        store, is_from_the_page = visit.store, request.scope["path"].startswith("/page/")
         # None of the operator's connections is for a visitor's films.
         own = Settings(
             store.home,

@@ -164,9 +164,9 @@ class ShownCounts:
     corrections: int
 
 
-@routes.post("/studies/{uid}/settle")
-def settle(context: Authenticated, uid: str, shown: ShownCounts) -> None:
-    patients.settle(context, uid, shown.films, shown.corrections)
+@routes.post("/studies/{uid}/seen")
+def mark_as_seen(context: Authenticated, uid: str, shown: ShownCounts) -> None:
+    patients.mark_as_seen(context, uid, shown.films, shown.corrections)
 
 
 @routes.post("/studies/{uid}/undo-correction")

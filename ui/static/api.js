@@ -52,7 +52,7 @@ export const isUnanswered = (error) => error instanceof ApiError && error.isUnan
 export async function request(path, options = {}) {
   let response;
   try {
-    response = await fetch(`/room${path}`, { ...options, headers: { ...identity, ...options.headers } });
+    response = await fetch(`/page${path}`, { ...options, headers: { ...identity, ...options.headers } });
   } catch {
     throw new ApiError("The server cannot be reached.", 0);
   }

@@ -17,13 +17,13 @@ export function required(value, name = "A value") {
 }
 
 /** @param {string} selector */
-export const $$ = (selector) => /** @type {HTMLElement[]} */ ([...document.querySelectorAll(`#room ${selector}`)]);
+export const $$ = (selector) => /** @type {HTMLElement[]} */ ([...document.querySelectorAll(`#cxrcap ${selector}`)]);
 
 /**
  * @param {string} selector
  * @returns {HTMLElement | null}
  */
-export const find = (selector) => document.querySelector(`#room ${selector}`);
+export const find = (selector) => document.querySelector(`#cxrcap ${selector}`);
 
 /** @param {string} selector */
 export const $ = (selector) => required(find(selector), selector);
@@ -42,7 +42,7 @@ export function $as(selector, type) {
 /** @param {string} selector */
 export const focusIsIn = (selector) => Boolean(document.activeElement?.matches(selector));
 
-export const root = /** @type {HTMLElement} */ (document.querySelector("#room"));
+export const root = /** @type {HTMLElement} */ (document.querySelector("#cxrcap"));
 export const isDemo = Boolean(root.closest(".demo"));
 
 /**

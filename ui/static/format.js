@@ -1,6 +1,6 @@
 // Words and numbers as the reader sees them.
 
-/** @import { DraftedSection, OtherStudy, Section, Study } from "./types.js" */
+/** @import { DraftedSection, Section } from "./types.js" */
 
 /** @type {Section[]} */
 export const SECTIONS = ["indication", "technique", "comparison", "findings", "impression"];
@@ -25,14 +25,3 @@ export const moment = (iso) =>
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
-
-/** @param {Study | OtherStudy} study */
-export function identityLine({ identity, taken }) {
-  return joined(
-    identity.patient_id && `ID ${identity.patient_id}`,
-    identity.sex,
-    identity.birth_date && `Born ${dicomDate(identity.birth_date)}`,
-    taken && `Study ${taken}`,
-    identity.accession && `Acc. ${identity.accession}`,
-  );
-}

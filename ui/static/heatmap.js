@@ -12,7 +12,8 @@ const VIRIDIS = [
 export const HEAT_SIDE = 112;
 
 /**
- * Four cell indices and their cubic (Catmull-Rom) weights for each output position.
+ * Four cell indices and their weights for each output position. The kernel is OpenCV's cubic,
+ * so a map is hottest where the server puts its peak.
  * @param {number} cells
  */
 function taps(cells) {
@@ -21,7 +22,7 @@ function taps(cells) {
     return [-1, 0, 1, 2].map((offset) => {
       const cell = Math.floor(exact) + offset;
       const d = Math.abs(exact - cell);
-      const weight = d < 1 ? (1.5 * d - 2.5) * d * d + 1 : ((-0.5 * d + 2.5) * d - 4) * d + 2;
+      const weight = d < 1 ? (1.25 * d - 2.25) * d * d + 1 : ((-0.75 * d + 3.75) * d - 6) * d + 3;
       return { cell: Math.min(Math.max(cell, 0), cells - 1), weight };
     });
   });

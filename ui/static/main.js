@@ -13,7 +13,7 @@ import { showHistory } from "./history.js";
 import { showInsights } from "./insights.js";
 import { LEFT_TO_BROWSER, bindKeys, showHelp } from "./keys.js";
 import { showMacros } from "./macros.js";
-import * as openItems from "./openitems.js";
+import * as openItems from "./open_items.js";
 import { showSigning, signAddendum, signReport } from "./signing.js";
 import { acceptUploads, showProgress } from "./uploads.js";
 import * as viewing from "./viewing.js";

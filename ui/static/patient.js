@@ -2,7 +2,7 @@
 
 import { get, post } from "./api.js";
 import { fill, h, showDialog } from "./dom.js";
-import { dicomDate, identityLine, joined, messageOf, moment } from "./format.js";
+import { dicomDate, joined, messageOf, moment } from "./format.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Identity, IdentityField, Listing, OtherStudy, Study, StudyRow, Verdict } from "./types.js" */
@@ -20,7 +20,7 @@ const DETAILS = {
 };
 const FOUND_SHOWN = 8;
 
-document.head.append(h("link", { rel: "stylesheet", href: "/room/static/patients.css" }));
+document.head.append(h("link", { rel: "stylesheet", href: "/page/static/patients.css" }));
 
 /**
  * Asks the server for a change to the study, and has the page fetch it again.
@@ -40,7 +40,7 @@ async function change(study, action, body) {
 const seenOf = (study) => ({ films: study.films.length, corrections: study.corrections.length });
 
 /** @param {Study} study */
-export const markAsSeen = (study) => change(study, "settle", seenOf(study));
+export const markAsSeen = (study) => change(study, "seen", seenOf(study));
 
 /** @param {string} text */
 const hint = (text) => h("p", { class: "hint" }, text);
@@ -52,7 +52,7 @@ const actions = (...buttons) => h("div", { class: "row choices" }, buttons);
 const heading = (study) => [
   h("b", {}, study.name),
   " ",
-  joined(identityLine(study) || "No patient details", study.identity.issuer && `Issuer ${study.identity.issuer}`),
+  joined(study.identity_line || "No patient details", study.identity.issuer && `Issuer ${study.identity.issuer}`),
 ];
 
 /** @param {Study} study */

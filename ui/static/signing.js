@@ -135,7 +135,7 @@ export async function signReport(report) {
   }
   await report.save();
   const obstacle =
-    (report.conflict && "Settle the conflict first.") ||
+    (report.conflict && "Resolve the conflict first.") ||
     (report.dirty && report.problem) ||
     (isRewriting && "The draft was being rewritten.") ||
     (!$("#main-viewer").dataset.film && "The film is not on screen.");

@@ -45,6 +45,7 @@
 /**
  * @typedef {object} StudyDetails
  * @property {Identity} identity
+ * @property {string} identity_line all but the name
  * @property {Correction[]} corrections
  * @property {Film[]} films the drafted one first
  * @property {Draft | null} draft
@@ -64,6 +65,7 @@
 /**
  * @typedef {object} PatientMatch
  * @property {Identity} identity
+ * @property {string} identity_line
  * @property {Verdict} verdict
  * @property {string} reason
  * @property {boolean} has_frontal

@@ -2,7 +2,7 @@
 
 import { levelsOf } from "./api.js";
 import { fill, h, required } from "./dom.js";
-import { identityLine, joined, messageOf } from "./format.js";
+import { joined, messageOf } from "./format.js";
 import { HEAT_SIDE, paintHeat } from "./heatmap.js";
 import { Measurements } from "./measurements.js";
 
@@ -79,7 +79,7 @@ export class Viewer {
   async show(study, film, tag, retryMs = RETRY_MS.first) {
     this.clear();
     this.film = film;
-    const details = identityLine(study) || "No patient details in this file";
+    const details = study.identity_line || "No patient details in this file";
     fill(this.identity, tag && h("mark", {}, tag), h("b", {}, study.name), h("span", {}, details));
     fill(this.readout, "Loading the film…");
     const levels = await levelsOf(film).catch((error) => new Error(messageOf(error)));

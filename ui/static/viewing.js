@@ -134,7 +134,7 @@ function drawRelated() {
     return row && button(`${role} ${row.study}`, `${RELATIONS[role]} ${row.taken}`, title, () => toggleRelated(role));
   };
   fill(
-    $("#companions"),
+    $("#related"),
     study.returned && returnButton(study),
     patientButton(study),
     otherFilms().map((film, index) =>
@@ -167,13 +167,13 @@ function patientButton(study) {
 }
 
 /**
- * For a signed study that is on the worklist again. Corrected details are shown before they are settled.
+ * For a signed study that is on the worklist again. Corrected details are shown before they are marked as seen.
  * @param {Study} study
  */
 function returnButton(study) {
   const what = study.returned === "film" ? "New film" : "Details corrected";
   const [label, onclick] = study.corrections.length ? ["review", openPatient] : ["mark as seen", () => markAsSeen(shownStudy())];
-  return h("button", { id: "settle", class: "danger", title: "The signed report stands", onclick }, `${what}: ${label}`);
+  return h("button", { id: "mark-as-seen", class: "danger", title: "The signed report stands", onclick }, `${what}: ${label}`);
 }
 
 export async function openPatient() {

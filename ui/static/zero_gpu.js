@@ -6,7 +6,7 @@
  */
 export function draftInEvents(trigger) {
   /** @param {PerformanceEntry} entry */
-  const isUpload = ({ name }) => /\/room\/(films|examples)$/.test(name);
+  const isUpload = ({ name }) => /\/page\/(films|examples)$/.test(name);
   new PerformanceObserver((requests) => {
     if (requests.getEntries().some(isUpload)) trigger("submit", { visitor: localStorage.visitor });
   }).observe({ type: "resource", buffered: true });

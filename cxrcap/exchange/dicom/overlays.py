@@ -1,14 +1,14 @@
 """Heat maps over the film, as secondary captures."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from highdicom.sc import SCImage
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from ...draft import HeatMap
-from ...imaging.radiograph import Pixels, Radiograph
+from ...draft import HeatMap, overlaid
+from ...imaging.radiograph import Radiograph
 from ...language.findings import label_of
 from ...store.draft_format import unpacked
 from ...store.records import DraftRecord
@@ -20,19 +20,15 @@ _CAPTION_HEIGHT = 64
 _CAVEAT = "Where the model looked, not an outline. Research software, not a medical device."
 
 
-# Lays a heat map over a film, at a width and a height.
-Overlay = Callable[[Pixels, HeatMap, int, int], NDArray[np.float32]]
-
-
 def as_overlays(
-    builder: InstanceBuilder, draft: DraftRecord, film: Radiograph, overlaid: Overlay
+    builder: InstanceBuilder, draft: DraftRecord, film: Radiograph
 ) -> Iterator[tuple[str, bytes]]:
     """(finding, file) for each that the model flagged and the reader kept. None for the rest."""
     maps = {concept.name: concept.map for concept in draft.concepts if concept.map}
     for number, finding in enumerate(builder.study.agreed_findings, 1):
         title = f"Model heat map: {label_of(finding)}"
         image = SCImage(
-            pixel_array=_picture(film, unpacked(maps[finding]), title, overlaid),
+            pixel_array=_picture(film, unpacked(maps[finding]), title),
             photometric_interpretation="RGB",
             bits_allocated=8,
             coordinate_system="PATIENT",
@@ -51,9 +47,7 @@ def as_overlays(
         yield finding, builder.finish(image)
 
 
-def _picture(
-    film: Radiograph, heat_map: HeatMap, title: str, overlaid: Overlay
-) -> NDArray[np.uint8]:
+def _picture(film: Radiograph, heat_map: HeatMap, title: str) -> NDArray[np.uint8]:
     """The caption lies below the film, so that it hides no side marker."""
     shape = (film.aspect, 1)
     height, width = (max(round(side * _LONGEST_SIDE / max(shape)), 1) for side in shape)
