@@ -41,7 +41,7 @@ def read(client: httpx.Client, uid: str, done: threading.Event, times: dict) -> 
         sections = study["sections"] | {"indication": f"Cough for {turn} days."}
         bodies = {"save": {"base": turn, "sections": sections}}
         if turn % SAVES_A_REWRITE == 0:
-            bodies["rewrite"] = [{"finding": "effusion", "side": "left"}]
+            bodies["rewrite"] = {"changes": [{"finding": "effusion", "side": "left"}]}
         for action, body in bodies.items():
             reply = client.post(f"studies/{uid}/{action}", json=body).raise_for_status()
             times[action].append(1000 * reply.elapsed.total_seconds())

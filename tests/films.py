@@ -15,6 +15,7 @@ from pydicom.dataset import FileMetaDataset
 from pydicom.encaps import encapsulate
 
 from cxrcap.drafting.screening import Screener
+from cxrcap.imaging.measurements import Anatomy, CardiothoracicRatio
 from cxrcap.imaging.read import read_film
 
 ROOT = Path(__file__).parents[1]
@@ -89,3 +90,17 @@ def patient_film(number, **tags):
         "StudyDate": "20260301",
     }
     return dicom_bytes(**identity | tags)
+
+
+def anatomy(magnified=False, has_ratio=True):
+    """Outlines of the chest film, roughly, with a cardiothoracic ratio of 0.45."""
+
+    def oval(x, y, across, down):
+        angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+        points = np.c_[x + across * np.cos(angles), y + down * np.sin(angles)]
+        return [(x, y) for x, y in points.round(4).tolist()]
+
+    lines = ((0.36, 0.6), (0.72, 0.6)), ((0.1, 0.72), (0.9, 0.72))
+    ratio = CardiothoracicRatio(0.45, *lines, magnified) if has_ratio else None
+    lungs = oval(0.27, 0.5, 0.17, 0.35), oval(0.73, 0.5, 0.17, 0.35)
+    return Anatomy(*lungs, oval(0.54, 0.6, 0.18, 0.13), ratio)

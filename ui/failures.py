@@ -32,4 +32,6 @@ def status_of(error: errors.CxrcapError) -> int:
 
 
 def refusal(error: errors.CxrcapError) -> Response:
-    return JSONResponse({"error": str(error)}, status_of(error))
+    # A caller that learns this can ask again, for a child's film.
+    hint = {"is_child": True} if isinstance(error, errors.ChildFilmError) else {}
+    return JSONResponse({"error": str(error), **hint}, status_of(error))

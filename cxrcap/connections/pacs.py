@@ -19,6 +19,8 @@ SOP_CLASSES = {
     "dicom-pdf": uid.EncapsulatedPDFStorage,
     "overlay": uid.SecondaryCaptureImageStorage,
 }
+# Proposed as well, for the reports that need them. A PACS may decline these.
+_RICHER_CLASSES = {uid.BasicTextSRStorage: (uid.EnhancedSRStorage,)}
 CONNECT_SECONDS = 10
 ANSWER_SECONDS = 30
 
@@ -32,9 +34,8 @@ def associate(own_title: str, pacs: Node, sop_class: uid.UID) -> Iterator[Associ
     entity = AE(own_title)
     entity.connection_timeout = CONNECT_SECONDS
     entity.acse_timeout = entity.dimse_timeout = entity.network_timeout = ANSWER_SECONDS
-    entity.add_requested_context(
-        sop_class, [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
-    )
+    for one in (sop_class, *_RICHER_CLASSES.get(sop_class, ())):
+        entity.add_requested_context(one, [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian])
     try:
         association = entity.associate(
             pacs.host,
@@ -49,7 +50,8 @@ def associate(own_title: str, pacs: Node, sop_class: uid.UID) -> Iterator[Associ
             f"The PACS at {pacs} refuses the connection. "
             f"Check its AE title, and that it knows this one, {own_title}."
         )
-    if association.rejected_contexts:
+    if any(one.abstract_syntax == sop_class for one in association.rejected_contexts):
+        association.release()
         raise PacsRefusalError(f"The PACS at {pacs} does not take {sop_class.name}.")
     if not association.is_established:
         raise PacsError(f"The PACS at {pacs} cannot be reached.")
@@ -57,6 +59,10 @@ def associate(own_title: str, pacs: Node, sop_class: uid.UID) -> Iterator[Associ
         yield association
     finally:
         association.release()
+
+
+def takes(association: Association, sop_class: uid.UID) -> bool:
+    return any(one.abstract_syntax == sop_class for one in association.accepted_contexts)
 
 
 def echo(own_title: str, pacs: Node) -> None:

@@ -2,6 +2,8 @@
 
 import logging
 
+from pydicom.uid import EnhancedSRStorage
+
 from ..errors import PacsError
 from ..service.export import render
 from ..settings import Node, Settings
@@ -9,7 +11,7 @@ from ..store import outbox
 from ..store.database import Store, StoreError
 from ..store.statuses import DeliveryState
 from ..support.background import Worker, explain
-from .pacs import SOP_CLASSES, associate, store_in
+from .pacs import SOP_CLASSES, associate, store_in, takes
 
 _log = logging.getLogger(__name__)
 
@@ -53,7 +55,15 @@ class Sender(Worker):
     def _send(self, item: outbox.PendingDelivery) -> None:
         settings = self._settings
         with associate(settings.title, self._pacs, SOP_CLASSES[item.kind]) as association:
-            files = render(self._store, item.study, item.kind, item.revision, settings.institution)
+            is_text_only = not takes(association, EnhancedSRStorage)
+            files = render(
+                self._store,
+                item.study,
+                item.kind,
+                item.revision,
+                settings.institution,
+                is_text_only,
+            )
             for file in files:
                 store_in(association, file)
 

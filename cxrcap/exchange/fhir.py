@@ -7,14 +7,16 @@ from xml.sax.saxutils import escape
 
 from ..draft import NOTICE
 from ..imaging.radiograph import Identity
+from ..store.measurements import ratio_among
 from ..store.records import RevisionRecord, StudyRecord
-from .identifiers import iso_date, report_uuid
+from .identifiers import PRIVATE_SYSTEM, RATIO_CODE, RATIO_MEANING, iso_date, report_uuid
 from .pdf import as_pdf
 from .text import TITLE, as_text, paragraphs, patient_line, plain, require_signed
 
 _ADDENDUM_OF = "http://hl7.org/fhir/StructureDefinition/diagnosticReport-addendumOf"
 _TERMS = "http://terminology.hl7.org/CodeSystem"
 _URI = "urn:ietf:rfc:3986"
+_UCUM = "http://unitsofmeasure.org"
 _GENDERS = {"M": "male", "F": "female", "O": "other"}
 
 
@@ -27,14 +29,14 @@ def as_fhir(study: StudyRecord) -> dict[str, Any]:
         {"resourceType": "Practitioner", "id": f"reader-{number}", "name": [{"text": plain(name)}]}
         for number, name in enumerate(authors, 1)
     ]
-    imaging = _imaging_study(identity)
+    imaging, ratio = _imaging_study(identity), _ratio(study)
     conclusion = [study.sections["impression"]]
     conclusion += [f"Addendum: {one.sections['addendum']}" for one in study.revisions[1:]]
     report = {
         "resourceType": "DiagnosticReport",
         "id": str(report_uuid(study, latest)),
         "text": {"status": "additional", "div": _narrative(study)},
-        "contained": [_patient(identity), *readers, imaging],
+        "contained": [_patient(identity), *readers, imaging, ratio],
         "extension": [
             {"url": _ADDENDUM_OF, "valueReference": _reference(study, amended)}
             for amended in earlier[-1:]
@@ -49,6 +51,7 @@ def as_fhir(study: StudyRecord) -> dict[str, Any]:
         "effectiveDateTime": iso_date(identity.study_date),
         "issued": latest.created_at,
         "resultsInterpreter": [{"reference": f"#{reader['id']}"} for reader in readers],
+        "result": [{"reference": "#ctr"}] if ratio else [],
         "imagingStudy": [{"reference": "#study"}] if imaging else [],
         "conclusion": plain("\n\n".join(conclusion)),
         "presentedForm": [
@@ -102,6 +105,28 @@ def _imaging_study(identity: Identity) -> dict[str, Any]:
     }
 
 
+def _ratio(study: StudyRecord) -> dict[str, Any]:
+    if not (ratio := ratio_among(study.measurements)):
+        return {}
+    return {
+        "resourceType": "Observation",
+        "id": "ctr",
+        "status": "final",
+        "category": [_concept(f"{_TERMS}/observation-category", "imaging", "Imaging")],
+        "code": _concept(PRIVATE_SYSTEM.urn, RATIO_CODE, RATIO_MEANING) | {"text": RATIO_MEANING},
+        "subject": {"reference": "#patient"},
+        "effectiveDateTime": iso_date(study.identity.study_date),
+        "performer": [{"reference": "#reader-1"}],
+        "valueQuantity": {
+            "value": ratio.value,
+            "unit": "ratio",
+            "system": _UCUM,
+            "code": "{ratio}",
+        },
+        "note": [{"text": ratio.wording}] if ratio.magnified else [],
+    }
+
+
 def _narrative(study: StudyRecord) -> str:
     def paragraph(text: str) -> str:
         return "<p>{}</p>".format(escape(text).replace("\n", "<br/>"))
@@ -124,7 +149,8 @@ def _attachment(content_type: str, content: bytes) -> dict[str, str]:
 def _without_blanks(value: Any) -> Any:
     """FHIR allows no empty string, list or object."""
     if isinstance(value, dict):
-        return {name: kept for name, part in value.items() if (kept := _without_blanks(part))}
+        parts = {name: _without_blanks(part) for name, part in value.items()}
+        return {name: part for name, part in parts.items() if part or part == 0}
     if isinstance(value, list):
         return [kept for part in value if (kept := _without_blanks(part))]
     return value

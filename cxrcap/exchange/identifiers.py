@@ -6,6 +6,11 @@ import uuid
 from ..store.dates import date_of
 from ..store.records import RevisionRecord, StudyRecord
 
+# DICOM's own context groups have no code for this ratio on a radiograph, so it has a private one.
+RATIO_CODE, RATIO_MEANING = "CTR", "Cardiothoracic ratio"
+PRIVATE_SCHEME = "99CXRCAP"
+PRIVATE_SYSTEM = uuid.uuid5(uuid.NAMESPACE_OID, PRIVATE_SCHEME)  # names it in FHIR, and as a UID
+
 
 def _derived(study: StudyRecord, *parts: object) -> uuid.UUID:
     return uuid.uuid5(uuid.UUID(study.uid), json.dumps(parts, sort_keys=True))
@@ -13,7 +18,9 @@ def _derived(study: StudyRecord, *parts: object) -> uuid.UUID:
 
 def report_uuid(study: StudyRecord, revision: RevisionRecord) -> uuid.UUID:
     """Not by number alone: a store restored from a backup can give that number to other words."""
-    return _derived(study, revision.number, revision.created_at, revision.sections)
+    # Only where there is one, so that earlier releases' reports keep their ids.
+    ratio = [one.value for one in study.measurements if one.kind == "ctr"]
+    return _derived(study, revision.number, revision.created_at, revision.sections, *ratio)
 
 
 def dicom_uid(study: StudyRecord, *parts: str) -> str:

@@ -1,11 +1,11 @@
 """A study as the HTTP API gives it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from ..draft import NOTICE
 from ..language.open_items import NOT_ASSESSED
 from ..store.draft_format import ConceptCall, WordedWarning
+from ..store.measurements import Measurement
 from ..store.records import (
     DeliveryRecord,
     DraftRecord,
@@ -43,6 +43,8 @@ class DraftSummary:
     model: str
     not_assessed: list[str]
     concepts: list[ConceptCall]
+    ctr: float | None
+    ctr_magnified: bool
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,6 +55,7 @@ class Report(StudyHeading):
     study_uid: str
     reason: str | None
     sections: dict[str, str] | None
+    measurements: list[Measurement]
     signature: Signature | None
     addenda: list[Addendum]
     draft: DraftSummary | None
@@ -68,6 +71,7 @@ def as_report(study: StudyRecord) -> Report:
         study_uid=study.identity.study_uid,
         reason=study.summary if study.status in NO_DRAFT else None,
         sections=study.sections if study.draft or study.revisions else None,
+        measurements=study.measurements,
         signature=Signature(**fields_of(signed[0], Signature)) if signed else None,
         addenda=[
             Addendum(**fields_of(one, Signature), text=one.sections["addendum"])
@@ -81,5 +85,16 @@ def as_report(study: StudyRecord) -> Report:
 
 def _summary_of(draft: DraftRecord) -> DraftSummary:
     concepts = [ConceptCall(**fields_of(one, ConceptCall)) for one in draft.concepts]
-    own: dict[str, Any] = {"concepts": concepts, "not_assessed": list(NOT_ASSESSED)}
-    return DraftSummary(**fields_of(draft, DraftSummary) | own)
+    ctr = draft.anatomy.ctr if draft.anatomy else None
+    return DraftSummary(
+        findings=draft.findings,
+        impression=draft.impression,
+        abnormal=draft.abnormal,
+        warnings=draft.warnings,
+        unchecked=draft.unchecked,
+        model=draft.model,
+        not_assessed=list(NOT_ASSESSED),
+        concepts=concepts,
+        ctr=ctr.value if ctr else None,
+        ctr_magnified=bool(ctr and ctr.magnified),
+    )

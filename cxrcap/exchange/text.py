@@ -9,6 +9,7 @@ from ..language.checks import SECTIONS
 from ..language.claims import denied_findings
 from ..language.editing import body_of
 from ..language.open_items import item_label
+from ..store.measurements import ratio_among
 from ..store.records import Communication, StudyRecord
 from ..store.statuses import RevisionKind
 
@@ -51,6 +52,8 @@ def paragraphs(study: StudyRecord) -> list[tuple[str, str]]:
 def _paragraphs(study: StudyRecord) -> list[tuple[str, str]]:
     sections = study.sections
     parts = [(name.title(), sections[name]) for name in SECTIONS if sections[name].strip()]
+    if ratio := ratio_among(study.measurements):
+        parts.append(("Measurements", ratio.wording))
     if not study.is_signed:
         return parts + _caveats(study)
     for revision in study.revisions:

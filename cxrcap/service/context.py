@@ -19,6 +19,7 @@ class Context:
     store: Store
     user: User
     on_film: Callable[[], None] = lambda: None  # hears of each file in an upload
+    on_redraft: Callable[[], None] = lambda: None  # may raise, before the model reads a film again
     anonymise: Anonymiser | None = None
 
     @property

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ..drafting.priority import priority_of
-from ..errors import FilmError, LateralFilmError
+from ..errors import ChildFilmError, FilmError, LateralFilmError
 from ..store import queue
 from ..store.database import Store, StoreError
 from ..store.displays import stored_radiograph
@@ -43,6 +43,8 @@ def _draft(store: Store, engine: Engine, digest: str) -> DraftResult:
         draft = engine.draft(stored_radiograph(store, digest))
     except StoreError:  # the film stays queued until the store is back
         raise
+    except ChildFilmError as error:
+        return DraftResult(digest, FilmState.CHILD, str(error))
     except LateralFilmError as error:
         return DraftResult(digest, FilmState.LATERAL, str(error))
     except FilmError as error:

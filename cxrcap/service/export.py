@@ -32,9 +32,17 @@ def film_for_training(context: Context, uid: str, digest: str) -> Radiograph:
 
 
 def render(
-    store: Store, uid: str, form: str, revision: int | None = None, institution: str = ""
+    store: Store,
+    uid: str,
+    form: str,
+    revision: int | None = None,
+    institution: str = "",
+    is_text_only: bool = False,
 ) -> list[Export]:
-    """As `export`, for the outbox, whose audit event is written once the PACS has the files."""
+    """As `export`, for the outbox, whose audit event is written once the PACS has the files.
+
+    `is_text_only`: the PACS takes no SR but Basic Text.
+    """
     if form not in FORMATS:
         raise CxrcapError(f"There is no format {form!r}. Choose one of: {', '.join(FORMATS)}.")
     study = open_study(store, uid)
@@ -49,12 +57,12 @@ def render(
     suffix, media_type = FORMATS[form]
     return [
         Export("-".join(filter(None, [stem, part])) + suffix, media_type, content)
-        for part, content in _parts(study, store.archive, form, institution)
+        for part, content in _parts(study, store.archive, form, institution, is_text_only)
     ]
 
 
 def _parts(
-    study: StudyRecord, archive: Archive, form: str, institution: str
+    study: StudyRecord, archive: Archive, form: str, institution: str, is_text_only: bool
 ) -> list[tuple[str, bytes]]:
     if form == "text":
         from ..exchange.text import as_text
@@ -72,8 +80,10 @@ def _parts(
     from ..exchange.dicom import encapsulated, instances, overlays, sr
 
     builder = instances.InstanceBuilder(study, archive.content, institution)
-    if form != "overlay":
-        return [("", (sr.as_sr if form == "sr" else encapsulated.as_encapsulated_pdf)(builder))]
+    if form == "sr":
+        return [("", sr.as_sr(builder, is_text_only))]
+    if form == "dicom-pdf":
+        return [("", encapsulated.as_encapsulated_pdf(builder))]
     if not (study.draft and study.agreed_findings):
         raise CxrcapError(
             "There is no overlay: the report states no finding that the model drafted."

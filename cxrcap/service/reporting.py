@@ -32,8 +32,8 @@ def sign(
     reports.sign(store, uid, edit, author, confirmed, communication, settings, not_critical)
 
 
-def review_addendum(text: str) -> Review:
-    return Review([], critical_findings(text))
+def review_addendum(context: Context, text: str) -> Review:
+    return Review(macros.field_checks(text, own_macros(context).values()), critical_findings(text))
 
 
 def add_addendum(

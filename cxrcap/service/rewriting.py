@@ -3,36 +3,56 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..draft import Reading
 from ..drafting.calls import Calls
 from ..drafting.writer import Sentence
 from ..engine import EarlierDraft, Engine
-from ..errors import NotFoundError
+from ..errors import CxrcapError, NotFoundError, RefusedFilmError
 from ..language.claims import claims_in
 from ..language.editing import DRAFTED
 from ..language.findings import SCORED
 from ..language.labeller import Mention
 from ..language.text import split_sentences
 from ..store import audit
+from ..store.displays import stored_radiograph
 from ..store.draft_format import DraftContent, StoredConcept, content_of
 from ..store.drafts import add_rewrite, load_original
 from ..store.records import DraftRecord
 from .context import Context
 
 
-def rewrite(context: Context, engine: Engine, uid: str, changes: Sequence[Mention]) -> DraftRecord:
+def rewrite(
+    context: Context,
+    engine: Engine,
+    uid: str,
+    changes: Sequence[Mention],
+    draft_id: int | None = None,
+) -> DraftRecord:
+    """`draft_id` is the draft on the reader's screen. Its model's other calls stand."""
     store = context.store
-    if (original := load_original(store, uid, engine.version)) is None:
+    if (original := load_original(store, uid, draft_id, engine.version)) is None:
         raise NotFoundError("This study has no draft to rewrite.")
     earlier = original.draft
     if original.reading:
         content = content_of(engine.write(original.reading, changes))
     else:
-        reading = engine.read(store.archive.read(earlier.film))
+        reading = _read_again(context, engine, earlier.film)
         draft = engine.write(reading, changes, _as_earlier(earlier))
         content = _with_figures_of(earlier, content_of(draft))
-    rewritten = add_rewrite(store, uid, earlier.film, content, engine.version, changes)
+    rewritten = add_rewrite(store, uid, earlier, content, engine.version, changes)
     audit.record_view(store, context.user.name, "view", uid)
     return rewritten
+
+
+def _read_again(context: Context, engine: Engine, digest: str) -> Reading:
+    try:
+        # It has a draft already, so a child's film needs no further request.
+        return engine.read(stored_radiograph(context.store, digest), children=True)
+    except RefusedFilmError as error:
+        raise CxrcapError(
+            "An earlier model made this draft, and the model in use refuses the film, so it cannot "
+            f"rewrite the draft. Edit the text by hand. Its reason: {error}"
+        ) from None
 
 
 def _as_earlier(content: DraftContent) -> EarlierDraft:
@@ -54,7 +74,7 @@ def _as_earlier(content: DraftContent) -> EarlierDraft:
 
 
 def _with_figures_of(earlier: DraftContent, content: DraftContent) -> DraftContent:
-    """The probabilities, maps and warnings stay those of the model that made the calls."""
+    """Probabilities, maps, outlines and warnings stay those of the model that made the calls."""
     calls = {one.name: one for one in content.concepts}
 
     def with_new_call(old: StoredConcept) -> StoredConcept:
@@ -68,4 +88,6 @@ def _with_figures_of(earlier: DraftContent, content: DraftContent) -> DraftConte
         abnormal=earlier.abnormal,
         warnings=earlier.warnings,
         model=earlier.model,
+        anatomy=earlier.anatomy,
+        embedding=earlier.embedding,
     )

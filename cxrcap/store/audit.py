@@ -17,6 +17,7 @@ Action = Literal[
     "import",
     "fetch",
     "view",
+    "draft",
     "edit",
     "sign",
     "addendum",
@@ -32,6 +33,7 @@ Action = Literal[
     "failed login",
     "logout",
     "account",
+    "recommendations",
     "backup",
     "restore",
 ]

@@ -47,13 +47,22 @@ def describe_draft(row: StoredDraft) -> DraftRecord:
     return adapter(DraftRecord).validate_python(row.content | own)
 
 
-def original_row(session: Session, study: Study) -> StoredDraft | None:
+def original_rows(session: Session, study: Study) -> list[StoredDraft]:
+    """The models' own drafts, oldest first."""
     query = select(StoredDraft).where(StoredDraft.study_id == study.id).order_by(StoredDraft.id)
-    return session.scalar(query.limit(1))
+    return [*session.scalars(query.limit(1)), *session.scalars(query.where(StoredDraft.is_redraft))]
+
+
+def original_row(session: Session, study: Study, draft_id: int | None = None) -> StoredDraft | None:
+    """The model's own draft that this one is, or is a rewrite of. With no id, the latest."""
+    originals = original_rows(session, study)
+    if draft_id is None or not (row := find_row(session, study, draft_id)):
+        return originals[-1] if originals else None
+    return next((one for one in originals if one.id in (row.id, row.original_id)), originals[0])
 
 
 def find_row(session: Session, study: Study, draft_id: int | None) -> StoredDraft | None:
-    """That draft of this study, or with no id the model's own."""
+    """That draft of this study, or with no id the latest model's own."""
     if draft_id is None:
         return original_row(session, study)
     row = session.get(StoredDraft, draft_id) if 0 < draft_id < 2**31 else None
@@ -72,9 +81,11 @@ def load_draft(store: Store, uid: str, draft_id: int | None) -> DraftRecord | No
         return find_draft(session, find_study(session, uid), draft_id)
 
 
-def load_original(store: Store, uid: str, model_version: str) -> OriginalDraft | None:
+def load_original(
+    store: Store, uid: str, draft_id: int | None, model_version: str
+) -> OriginalDraft | None:
     with store.reading() as session:
-        if (row := original_row(session, find_study(session, uid))) is None:
+        if (row := original_row(session, find_study(session, uid), draft_id)) is None:
             return None
         features = row.features if row.model_version == model_version else None
         draft = describe_draft(row)
@@ -84,19 +95,21 @@ def load_original(store: Store, uid: str, model_version: str) -> OriginalDraft |
 def add_rewrite(
     store: Store,
     uid: str,
-    digest: str,
+    original: DraftRecord,
     content: DraftContent,
     model_version: str,
     changes: Sequence[Mention],
 ) -> DraftRecord:
     with store.writing() as session:
-        study, film = find_study(session, uid), stored_film(session, digest)
+        study, film = find_study(session, uid), stored_film(session, original.film)
         if film is None or film.study is not study:
             raise NotFoundError("This study has no such film.")
-        session.add(row := draft_row(film, content, model_version, changes))
+        row = draft_row(film, content, model_version, changes)
+        row.original_id = original.id
+        session.add(row)
         session.flush()
     own = fields_of(content, DraftContent)
-    return DraftRecord(**own, id=row.id, film=digest, changes=list(changes))
+    return DraftRecord(**own, id=row.id, film=original.film, changes=list(changes))
 
 
 def calls_of(draft: DraftRecord | None) -> DraftCalls:

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from sqlalchemy import ColumnElement, exists, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased
 
 from ..errors import CxrcapError, FilmError
 from ..support.parallel import in_parallel
@@ -37,6 +37,14 @@ _FAULTS = {
     "has a signature, but is not marked signed": ~_SIGNED
     & _has(Revision, kind=RevisionKind.SIGNATURE),
     "has an outcome, but no signature": ~_SIGNED & _has(Outcome),
+}
+_REWRITE = aliased(StoredDraft)
+_LATER_FAULTS = {  # an older store lacks the columns
+    "has lost a redraft": exists().where(
+        _REWRITE.study_id == Study.id,
+        _REWRITE.original_id.is_not(None),
+        ~exists().where(StoredDraft.id == _REWRITE.original_id),
+    ),
 }
 
 
@@ -101,7 +109,7 @@ def _faults_in_tables(store: Store, session: Session) -> Iterator[str]:
                 if not all(_is_json(row[name]) for name in columns):
                     uid = session.scalar(select(Study.uid).where(Study.id == row[owner]))
                     yield f"Study {uid!s:.8}: a row of {table.name} is damaged."
-    for fault, test in _FAULTS.items():
+    for fault, test in (_FAULTS | (_LATER_FAULTS if store.version >= "0006" else {})).items():
         for uid in session.scalars(select(Study.uid).where(test)):
             yield f"Study {uid[:8]} {fault}."
 

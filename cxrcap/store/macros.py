@@ -1,15 +1,18 @@
 """Each reader's own text macros."""
 
 import re
+from collections.abc import Iterable
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from ..errors import CxrcapError
-from ..language.checks import MAX_SECTION_LENGTH
+from ..language.checks import MAX_SECTION_LENGTH, Check
 from ..language.open_items import NORMAL_SENTENCES
 from .database import Store
 from .schema import Macro
+
+FIELD = re.compile(r"\[[^][\n]{0,80}\]")  # a place in a macro that the reader fills in
 
 
 def macros_of(store: Store, reader: str) -> dict[str, str]:
@@ -34,3 +37,10 @@ def set_macro(store: Store, reader: str, name: str, text: str) -> None:
         session.execute(delete(Macro).where(Macro.reader == reader, Macro.name == name))
         if text.strip():
             session.add(Macro(reader=reader, name=name, text=text))
+
+
+def field_checks(text: str, templates: Iterable[str]) -> list[Check]:
+    """Other square brackets are the reader's own words."""
+    known = {field for template in templates for field in FIELD.findall(template)}
+    left = tuple(dict.fromkeys(field for field in FIELD.findall(text) if field in known))
+    return [Check("warning", f"Not filled in: {', '.join(left)}.", left)] if left else []

@@ -22,7 +22,7 @@ from ..language.labeller import affirmed_findings
 from .database import Store, find_study
 from .drafts import calls_of, describe_draft, original_row
 from .records import WorklistRow
-from .schema import Event, Outcome, StoredDraft, Study
+from .schema import Event, Outcome, Revision, StoredDraft, Study
 from .worklist import describe
 
 SIMILAR_CASES = 5
@@ -172,7 +172,9 @@ def similar_cases(store: Store, uid: str) -> list[WorklistRow]:
     """Signed studies nearest in the encoder's space. Each model version has its own space."""
     with _totals(store) as (session, versions):
         study = find_study(session, uid)
-        draft = original_row(session, study)
+        beside = select(Revision.draft_id).where(Revision.study_id == study.id)
+        beside = beside.where(Revision.draft_id.is_not(None)).order_by(Revision.number.desc())
+        draft = original_row(session, study, session.scalar(beside.limit(1)))
         if draft is None or draft.model_version not in versions:
             return []
         nearest = _nearest(versions[draft.model_version], describe_draft(draft).embedding)

@@ -120,7 +120,7 @@ def _is_frontal_chest(film: Film) -> bool:
     """By the gate, or until it has spoken by the tags."""
     if film.state in (FilmState.QUEUED, FilmState.FAILED):
         return all(film.display.get(tag, "") in x for tag, x in _FRONTAL_CHEST_TAGS.items())
-    return film.state in (FilmState.DRAFTED, FilmState.SPARE)
+    return film.state in (FilmState.DRAFTED, FilmState.SPARE, FilmState.CHILD)
 
 
 def _has_lateral(study: Study) -> bool:

@@ -36,7 +36,7 @@ def waiting(store: Store, studies: Collection[str] | None = None) -> int:
 
 def undrafted_films(store: Store, uids: Collection[str]) -> list[FilmStatus]:
     """The films of these studies that wait for a draft, or will get none."""
-    states = (FilmState.QUEUED, FilmState.REFUSED, FilmState.FAILED)
+    states = (FilmState.QUEUED, FilmState.CHILD, FilmState.REFUSED, FilmState.FAILED)
     query = select(Film.state, Film.reason).join(Study)
     query = query.where(Study.uid.in_(uids), Film.state.in_(states))
     with store.reading() as session:
@@ -80,8 +80,9 @@ def record(store: Store, result: DraftResult) -> None:
             return
         study, draft, state = film.study, result.draft, result.state
         is_signed = study.status == StudyStatus.SIGNED
-        if draft and original_row(session, study):
-            state = FilmState.SPARE
+        reason = result.reason
+        if (draft or state == FilmState.CHILD) and original_row(session, study):
+            state, reason = FilmState.SPARE, ""
         elif draft:
             features = features_of(draft.reading)
             session.add(draft_row(film, content_of(draft), draft.model_version, features=features))
@@ -89,5 +90,5 @@ def record(store: Store, result: DraftResult) -> None:
                 study.summary = draft.impression
         if draft and (not is_signed or film.is_late):
             study.rank, study.urgency = max((study.rank, study.urgency), result.priority)
-        film.state, film.reason = state, result.reason
+        film.state, film.reason = state, reason
         refresh_status(study)

@@ -6,11 +6,12 @@ A record that holds a patient's details has no `repr`, to keep them out of logs.
 from dataclasses import asdict, dataclass
 from typing import Annotated
 
-from pydantic import Field, PlainSerializer
+from pydantic import Field, PlainSerializer, computed_field
 
 from ..imaging.radiograph import Identity
 from ..language.labeller import Mention
 from .draft_format import DraftContent
+from .measurements import Measurement, model_ratio
 from .person import Verdict
 from .statuses import (
     DeliveryState,
@@ -120,6 +121,11 @@ class DraftRecord(DraftContent):
     film: str  # its digest
     changes: list[Mention]  # the reader's calls; none on the model's own draft
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def ratio(self) -> Measurement | None:
+        return model_ratio(self, self.film)
+
 
 @dataclass(frozen=True)
 class Communication:
@@ -148,6 +154,7 @@ class RevisionRecord:
     draft_id: int | None
     not_critical: list[str]
     request_key: str
+    measurements: list[Measurement]
 
 
 @dataclass(frozen=True)
@@ -161,6 +168,7 @@ class DraftText:
 @dataclass(frozen=True)
 class History:
     draft: DraftText | None
+    redrafts: list[DraftText]
     revisions: list[RevisionRecord]
 
 
@@ -209,6 +217,7 @@ class StudyRecord(WorklistRow):
     films: list[FilmRecord]
     draft: DraftRecord | None
     sections: dict[str, str]
+    measurements: list[Measurement]
     defaults: dict[str, str]  # Technique and Comparison, as they are first filled in
     suggestions: list[str]
     open_items: list[str]

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta, timezone
+from itertools import chain
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -23,15 +24,17 @@ from .after_signing import mark_as_seen_by_addendum
 from .database import Store, find_study
 from .dates import real_date
 from .details import correction_notice
-from .drafts import calls_of, describe_draft, find_draft, find_row, original_row
+from .drafts import calls_of, describe_draft, find_draft, original_row, original_rows
 from .integrity import require_whole_films
-from .macros import macros_in
+from .macros import field_checks, macros_in
+from .measurements import Measurement, ratio_checks, verified
 from .outbox import queue_on_signing
 from .outcomes import outcome_of
 from .priors import priors_of
+from .recommendations import offered_for, recommendations_in
 from .records import Communication, DraftRecord, DraftText, History, RevisionRecord
 from .schema import SIGNED_RANK, Revision, Study
-from .serialisation import fields_of
+from .serialisation import adapter, as_json, fields_of
 from .statuses import FilmState, RevisionKind, StudyStatus
 from .technique import is_default_for_one_view
 
@@ -46,6 +49,7 @@ class Edit:
     key: str = ""  # the same each time that one request is sent, so that it is carried out once
     # Text that the reader gave up for someone else's. It goes into the history just before this.
     given_up: dict[str, str] | None = None
+    measurements: list[Measurement] = field(default_factory=list)  # those on the reader's screen
 
 
 @dataclass(frozen=True)
@@ -54,12 +58,14 @@ class Review:
     critical: list[str]
     suggestions: list[str] = field(default_factory=list)
     open_items: list[str] = field(default_factory=list)
+    recommendations: list[str] = field(default_factory=list)
 
 
 def describe_revision(revision: Revision) -> RevisionRecord:
     told = Communication(**revision.communication) if revision.communication else None
     columns = fields_of(revision, RevisionRecord)
     columns["communication"] = told
+    columns["measurements"] = list(map(adapter(Measurement).validate_python, revision.measurements))
     return RevisionRecord(**columns)
 
 
@@ -78,11 +84,9 @@ def history(store: Store, uid: str) -> History:
         study = find_study(session, uid)
         query = select(Revision).where(Revision.study_id == study.id).order_by(Revision.number)
         revisions = [describe_revision(revision) for revision in session.scalars(query)]
-        if (row := original_row(session, study)) is None:
-            return History(None, revisions)
-        draft = describe_draft(row)
-    text = DraftText(draft.findings, draft.impression, draft.model, row.created_at)
-    return History(text, revisions)
+        drafts = [(describe_draft(row), row.created_at) for row in original_rows(session, study)]
+    texts = [DraftText(one.findings, one.impression, one.model, at) for one, at in drafts]
+    return History(texts[0] if texts else None, texts[1:], revisions)
 
 
 def review(store: Store, uid: str, edit: Edit, reader: str = "") -> Review:
@@ -93,8 +97,10 @@ def review(store: Store, uid: str, edit: Edit, reader: str = "") -> Review:
         draft, macros = find_draft(session, study, edit.draft_id), macros_in(session, reader)
         calls = calls_of(draft)
         checks = _checks(session, study, edit, draft, calls, macros)
-    critical = critical_findings(body_of(edit.sections))
-    return Review(checks, critical, *calls.still_open(edit.sections, macros))
+        listed = recommendations_in(session)
+    body = body_of(edit.sections)
+    still_open = calls.still_open(edit.sections, macros)
+    return Review(checks, critical_findings(body), *still_open, offered_for(body, listed))
 
 
 def save(store: Store, uid: str, edit: Edit, author: str) -> int:
@@ -105,10 +111,12 @@ def save(store: Store, uid: str, edit: Edit, author: str) -> int:
             return done.number
         if edit.given_up is not None:
             session.add(
-                _revise(session, study, RevisionKind.EDIT, Edit(edit.base, edit.given_up), author)
+                new_revision(
+                    session, study, RevisionKind.EDIT, Edit(edit.base, edit.given_up), author
+                )
             )
             edit = replace(edit, base=edit.base + 1)
-        revision = _revise(session, study, RevisionKind.EDIT, edit, author)
+        revision = new_revision(session, study, RevisionKind.EDIT, edit, author)
         session.add(revision)
         study.status = StudyStatus.EDITING
         audit.add(session, author, "edit", uid, f"revision {revision.number}")
@@ -132,9 +140,13 @@ def sign(
     """
     with store.writing() as session:
         study = find_study(session, uid)
-        if _already_done(session, study, RevisionKind.SIGNATURE, edit.key, edit.sections):
+        if done := _already_done(session, study, RevisionKind.SIGNATURE, edit.key, edit.sections):
+            if not _reads_the_same(done, edit):
+                raise ConflictError("This report was already signed, with other measurements.")
             return
-        revision = _revise(session, study, RevisionKind.SIGNATURE, edit, author)
+        revision = new_revision(session, study, RevisionKind.SIGNATURE, edit, author)
+        if not _reads_the_same(revision, edit):
+            raise CxrcapError("Not signed. A measurement does not fit its lines. Draw it again.")
         require_whole_films(store, study)
         macros = macros_in(session, author)
         draft = find_draft(session, study, edit.draft_id)
@@ -147,7 +159,7 @@ def sign(
         session.add(revision)
         study.status, study.rank, study.urgency = StudyStatus.SIGNED, SIGNED_RANK, 0
         study.summary = edit.sections["impression"]
-        if original := original_row(session, study):
+        if original := original_row(session, study, edit.draft_id):
             session.add(outcome_of(original, edit.sections, macros))
         audit.add(session, author, "sign", uid, f"revision {revision.number}")
         queue_on_signing(session, study, settings)
@@ -189,6 +201,13 @@ def add_addendum(
         queue_on_signing(session, study, settings)
 
 
+def _reads_the_same(revision: Revision, edit: Edit) -> bool:
+    """Whether its measurements say what those on the reader's screen did."""
+    kept = describe_revision(revision).measurements
+    shown = [(one.value, one.unit, one.magnified) for one in edit.measurements]
+    return [(one.value, one.unit, one.magnified) for one in kept] == shown
+
+
 def _already_done(
     session: Session, study: Study, kind: RevisionKind, key: str, sections: Mapping[str, str]
 ) -> Revision | None:
@@ -199,20 +218,24 @@ def _already_done(
     return done
 
 
-def _revise(
+def new_revision(
     session: Session, study: Study, kind: RevisionKind, edit: Edit, author: str
 ) -> Revision:
     check_sections(edit.sections)
     if study.status == StudyStatus.SIGNED:
         raise ConflictError("This report is signed. A change to it must be an addendum.")
+    draft = find_draft(session, study, edit.draft_id)
+    displays = {film.digest: film.display for film in study.films}
+    measurements = verified(edit.measurements, displays, draft.ratio if draft else None)
     return Revision(
         study_id=study.id,
         number=_next_number(session, study, edit.base),
         kind=kind,
         author=author,
-        draft_id=row.id if (row := find_row(session, study, edit.draft_id)) else None,
+        draft_id=draft.id if draft else None,
         sections=edit.sections,
         request_key=edit.key,
+        measurements=list(map(as_json, measurements)),
     )
 
 
@@ -243,6 +266,9 @@ def _checks(
     priors = priors_of(session, study)
     has_prior = priors.prior is not None
     checks = check_report(edit.sections, calls, has_prior, macros)
+    checks += ratio_checks(body_of(edit.sections), edit.measurements)
+    recommendations = chain.from_iterable(recommendations_in(session).values())
+    checks += field_checks("\n".join(edit.sections.values()), [*macros.values(), *recommendations])
     warnings = [warning.wording for warning in draft.warnings] if draft else []
     if draft and FilmState.SPARE in states:
         warnings.insert(0, "This study has more frontal films; the draft covers one.")

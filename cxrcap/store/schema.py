@@ -21,7 +21,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from .statuses import DeliveryState, FilmState, RevisionKind, StudyStatus, TextEnum
 
-VERSION = "0005"
+VERSION = "0006"
 TRIGGERS = {  # by table
     "drafts": ("drafts_never_change",),
     "events": ("events_never_change", "events_stay"),
@@ -159,7 +159,10 @@ class Link(Row):
 
 
 class StoredDraft(Row):
-    """A study's first row is the model's own draft; later ones follow a reader's changes."""
+    """A study's first row and its redrafts are originals: a model's own drafts.
+
+    The other rows are rewrites, which follow a reader's changes.
+    """
 
     __tablename__ = "drafts"
 
@@ -168,7 +171,9 @@ class StoredDraft(Row):
     model_version: Mapped[str]
     changes: Mapped[list[Any]]
     content: Mapped[dict[str, Any]]
-    features: Mapped[bytes | None] = mapped_column(deferred=True)  # .npy; on the first row only
+    features: Mapped[bytes | None] = mapped_column(deferred=True)  # .npy; on originals only
+    is_redraft: Mapped[bool] = mapped_column(default=False, server_default=false())
+    original_id: Mapped[int | None]  # of a rewrite; if it has none, the study's first row
 
     film: Mapped[Film] = relationship()
 
@@ -191,6 +196,7 @@ class Revision(Row):
     not_critical: Mapped[list[Any]] = mapped_column(default=list, server_default="[]")
     # chosen by the caller, so that a request which is sent again is carried out once
     request_key: Mapped[str] = mapped_column(default="", server_default="")
+    measurements: Mapped[list[Any]] = mapped_column(default=list, server_default="[]")
 
 
 class Outcome(Row):
@@ -214,6 +220,15 @@ class Macro(Row):
     reader: Mapped[str]
     name: Mapped[str]
     text: Mapped[str]
+
+
+class Recommendation(Row):
+    """What the site offers for a finding, in place of the defaults."""
+
+    __tablename__ = "recommendations"
+
+    finding: Mapped[str] = mapped_column(unique=True)
+    text: Mapped[str]  # one a line
 
 
 class Delivery(Row):

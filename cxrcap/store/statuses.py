@@ -23,11 +23,15 @@ NO_DRAFT = (StudyStatus.REFUSED, StudyStatus.FAILED)
 
 
 class FilmState(TextEnum):
-    """A `spare` film is a further frontal of a study that has its draft."""
+    """A `spare` film is a further frontal of a study that has its draft.
+
+    A `child` film is a frontal too, and is drafted only on request.
+    """
 
     QUEUED = "queued"
     DRAFTED = "drafted"
     SPARE = "spare"
+    CHILD = "child"
     LATERAL = "lateral"
     REFUSED = "refused"
     FAILED = "failed"

@@ -27,7 +27,7 @@ from .technique import default_technique
 from .worklist import describe
 
 _FILM_ORDER = (
-    *(FilmState.DRAFTED, FilmState.SPARE, FilmState.QUEUED),
+    *(FilmState.DRAFTED, FilmState.SPARE, FilmState.CHILD, FilmState.QUEUED),
     *(FilmState.LATERAL, FilmState.FAILED, FilmState.REFUSED),
 )
 
@@ -37,7 +37,7 @@ def open_study(store: Store, uid: str, draft_id: int | None = None) -> StudyReco
     refresh_displays(store, Study.uid == uid)
     with store.reading() as session:
         study = find_study(session, uid)
-        revisions = current_revisions(session, study)
+        revisions = [describe_revision(one) for one in current_revisions(session, study)]
         draft = find_draft(
             session, study, draft_id or (revisions[0].draft_id if revisions else None)
         )
@@ -48,6 +48,7 @@ def open_study(store: Store, uid: str, draft_id: int | None = None) -> StudyReco
         defaults = {"technique": default_technique(study), "comparison": comparison}
         drafted = draft.sections if draft else dict.fromkeys(DRAFTED, "")
         sections = revisions[0].sections if revisions else {"indication": "", **defaults, **drafted}
+        by_model = [draft.ratio] if draft and draft.ratio else []
         macros = macros_in(session, revisions[0].author if revisions else "")
         suggestions, open_items = calls_of(draft).still_open(sections, macros)
         return StudyRecord(
@@ -62,10 +63,11 @@ def open_study(store: Store, uid: str, draft_id: int | None = None) -> StudyReco
             films=[_describe_film(film) for film in films],
             draft=draft,
             sections=sections,
+            measurements=revisions[0].measurements if revisions else by_model,
             defaults=defaults,
             suggestions=suggestions,
             open_items=open_items,
-            revisions=[describe_revision(revision) for revision in revisions],
+            revisions=revisions,
             revision=revisions[-1].number if revisions else 0,
             prior=describe(priors.prior) if priors.prior else None,
             possible_prior=describe(priors.possible) if priors.possible else None,

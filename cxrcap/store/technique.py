@@ -8,7 +8,8 @@ _ONE_VIEW, _TWO_VIEWS = "{} chest radiograph.", "{} and lateral chest radiograph
 
 
 def default_technique(study: Study) -> str:
-    views = [film.display["view"] for film in study.films if film.state == FilmState.DRAFTED]
+    frontal = (FilmState.DRAFTED, FilmState.CHILD)
+    views = [film.display["view"] for film in study.films if film.state in frontal]
     if not views:
         return ""
     has_lateral = any(film.state == FilmState.LATERAL for film in study.films)

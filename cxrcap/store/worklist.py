@@ -36,7 +36,8 @@ def refresh_status(study: Study) -> None:
     statuses = (status for state, status in _STATUS_BY_FILM.items() if state in states)
     study.status = next(statuses, StudyStatus.REFUSED)
     if study.status != StudyStatus.DRAFTED:
-        study.summary = "" if study.status == StudyStatus.QUEUED else study.films[0].reason
+        film = next((x for x in study.films if x.state == FilmState.CHILD), study.films[0])
+        study.summary = "" if study.status == StudyStatus.QUEUED else film.reason
 
 
 def describe(study: Study) -> WorklistRow:

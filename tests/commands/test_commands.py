@@ -7,7 +7,8 @@ from io import BytesIO, StringIO, TextIOWrapper
 import pytest
 from PIL import Image
 
-from cxrcap.__main__ import main
+from cxrcap.__main__ import CAM_METHODS, main
+from cxrcap.draft import CamMethod
 from cxrcap.language.findings import SCORED
 from cxrcap.store import audit, logins
 from cxrcap.store.database import Store
@@ -59,6 +60,16 @@ def test_draft_with_figures_and_a_progress_bar(tmp_path, capsys):
     assert "not a medical device" in printed.out
     assert "2/2" in printed.err
     assert [Image.open(path).width for path in (tmp_path / "out").iterdir()] == [1300, 1300]
+
+
+def test_a_childs_film_needs_its_flag_and_any_method_can_make_the_maps(tmp_path, capsys):
+    (film := tmp_path / "child.dcm").write_bytes(patient_film(1, PatientAge="004Y"))
+    assert main(["draft", str(film), "--json"]) == 1
+    assert main(["draft", str(film), "--json", "--children", "--cam", "hirescam"]) == 0
+    refused, drafted = records(capsys)
+    assert (refused["status"], refused["ctr"], drafted["status"]) == ("refused", None, "drafted")
+    assert drafted.keys() - refused.keys() == {"model"}
+    assert list(CAM_METHODS) == list(CamMethod)
 
 
 def test_wrong_usage_exits_2(tmp_path, capsys):

@@ -19,9 +19,9 @@ from cxrcap.store.schema import now
 from cxrcap.store.studies import open_study
 from ui.routes.examples import example_films
 
-from ..films import chest_png, patient_film
+from ..films import anatomy, chest_png, patient_film
 from ..peers import eventually, free_port, needs, storescp
-from ..store.helpers import SOURCE, add, sign
+from ..store.helpers import SOURCE, Replay, add, draft_all, sign
 
 
 class Pacs:
@@ -236,3 +236,18 @@ def test_dcmtk_stores_a_report_after_it_has_refused_and_broken_off(
     assert states(store, study) == ["sent"] * 2
     reports = [dcmread(path) for path in held.iterdir()]
     assert {(x.Modality, x.PatientID) for x in reports} == {("SR", "ID001"), ("DOC", "ID001")}
+
+
+@pytest.mark.parametrize("richest", [uid.BasicTextSRStorage, uid.EnhancedSRStorage])
+def test_a_ratio_goes_in_the_richest_sr_that_the_pacs_takes(
+    store, settings, pacs, chest_draft, richest
+):
+    study = add(store, patient_film(1)).study
+    draft_all(store, Replay(chest_draft, anatomy=anatomy()))
+    sign(store, study, settings=settings)
+    pacs.entity.add_supported_context(richest)
+    pacs.start()
+    Sender(store, settings.pacs, settings).work()
+    (report,) = pacs.offered
+    assert (report.SOPClassUID, states(store, study)) == (richest, ["sent"])
+    assert "0.45" in report.to_json()

@@ -25,7 +25,9 @@ def check_with_other_programs(file, tmp_path):
     """Returns the SR as dsrdump reads it."""
     (path := tmp_path / file.name).write_bytes(file.content)
     verdict = run("dciodvfy", path, check=False)
-    assert any(iod in verdict for iod in ("BasicTextSR", "EncapsulatedPDF", "SCImage")), verdict
+    assert any(
+        iod in verdict for iod in ("BasicTextSR", "EnhancedSR", "EncapsulatedPDF", "SCImage")
+    ), verdict
     assert "Error" not in verdict, verdict
     if not file.name.endswith(".sr.dcm"):
         return ""

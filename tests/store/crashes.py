@@ -24,14 +24,7 @@ from cxrcap.store.integrity import faults_of
 from cxrcap.store.worklist import all_studies
 
 from ..films import dicom_bytes
-from .helpers import add, draft_all, edit_of, sign
-
-
-class Replay:
-    """Gives every film one real draft. A model could not be loaded again 200 times."""
-
-    def __init__(self, draft):
-        self.draft = lambda film: draft
+from .helpers import Replay, add, draft_all, edit_of, sign
 
 
 def film(number):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from io import BytesIO
 
 from cxrcap.service.context import Context
@@ -23,7 +24,7 @@ def draft_all(store, engine):
 
 def edit_of(store, uid, **sections):
     study = open_study(store, uid)
-    return reports.Edit(study.revision, study.sections | sections)
+    return reports.Edit(study.revision, study.sections | sections, measurements=study.measurements)
 
 
 def sign(store, uid, communication=None, settings=None, **sections):
@@ -44,3 +45,14 @@ def contents_of(folder):
 
 def context_of(store, name="reader", is_admin=False, settings=None):
     return Context(settings or Settings(store.home, name), store, User(name, is_admin))
+
+
+class Replay:
+    """Gives every film one real draft, changed as given, in far less time than the engine."""
+
+    def __init__(self, draft, model=None, **reading):
+        changed = {"reading": replace(draft.reading, **reading)}
+        self._draft = replace(draft, model_version=model or draft.model_version, **changed)
+
+    def draft(self, film):
+        return self._draft

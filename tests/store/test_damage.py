@@ -13,8 +13,7 @@ from cxrcap.store.integrity import require_whole_films
 from cxrcap.store.studies import open_study
 
 from ..films import chest_png, patient_film
-from .crashes import Replay
-from .helpers import add, contents_of, draft_all, sql
+from .helpers import Replay, add, contents_of, draft_all, sql
 
 
 def emptied(file):

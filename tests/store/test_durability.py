@@ -17,8 +17,7 @@ from cxrcap.store.studies import open_study
 from cxrcap.store.worklist import all_studies, page_of
 
 from ..films import ROOT, chest, patient_film
-from .crashes import Replay
-from .helpers import add, draft_all, edit_of
+from .helpers import Replay, add, draft_all, edit_of
 
 TWENTY_PROCESSES = """
 import os, sys, pathlib

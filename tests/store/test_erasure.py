@@ -15,8 +15,8 @@ from cxrcap.store.integrity import faults_of
 from cxrcap.store.studies import open_study
 
 from ..films import patient_film
-from .crashes import Replay, film
-from .helpers import add, contents_of, context_of, draft_all, edit_of, sign, sql
+from .crashes import film
+from .helpers import Replay, add, contents_of, context_of, draft_all, edit_of, sign, sql
 
 TABLES = ("studies", "films", "drafts", "revisions", "outcomes", "deliveries", "leftovers")
 

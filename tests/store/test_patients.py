@@ -27,8 +27,7 @@ from cxrcap.store.studies import open_study
 from cxrcap.store.worklist import page_of
 
 from ..films import dicom_bytes, patient_film
-from .crashes import Replay
-from .helpers import add, draft_all, edit_of, sign, sql
+from .helpers import Replay, add, draft_all, edit_of, sign, sql
 
 pytestmark = pytest.mark.filterwarnings("ignore:Invalid value for VR")
 

@@ -76,10 +76,9 @@ def test_every_sentence_becomes_its_code_and_nothing_else_changes(earlier, datab
             whole | {"warnings": ["child"], "unknown_warnings": ["Some other words."]},
             *[warned | {"warnings": list(SENTENCES), "frame": turned}] * 201,
         ]
-        assert (sql(store, "SELECT * FROM revisions"), list(faults_of(store))) == (
-            revisions,
-            faults,
-        )
+        no_measurements = [] if database else "[]"
+        upgraded = [(*row, no_measurements) for row in revisions]
+        assert (sql(store, "SELECT * FROM revisions"), list(faults_of(store))) == (upgraded, faults)
         (study,) = all_studies(store)
         assert open_study(store, study.uid, 4).draft.warnings == list(map(FilmWarning, SENTENCES))
         with pytest.raises(StoreError, match="drafts_never_change"):

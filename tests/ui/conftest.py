@@ -4,14 +4,16 @@ from itertools import count
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from cxrcap.imaging.read import decode_film
 from cxrcap.store.database import Store
 
 from ..films import patient_film
-from ..store.helpers import add, draft_all
+from ..store.helpers import Replay, add, draft_all
 from .driver import LAUNCHERS, App, enter, wait_for_study
 
 expect.set_options(timeout=30_000)
 _patients = count(1)
+_READ_BY_THE_MODEL = {"stored", "Modality", "PatientAge", "PatientBirthDate", "ViewPosition"}
 
 
 in_both_browsers = pytest.mark.parametrize("browser", LAUNCHERS, indirect=True)
@@ -81,11 +83,21 @@ def store(app):
     return Store(app.home)
 
 
+@pytest.fixture(scope="package")
+def usual_draft(engine):
+    return engine.draft(decode_film(patient_film(0)))
+
+
 @pytest.fixture
-def new_study(store, engine):
-    def make(number=None, **tags):
+def new_study(store, engine, usual_draft):
+    """The model reads only a film whose pixels or tags could change what it says."""
+
+    def make(number=None, model=None, reading=None, **tags):
+        is_usual = model or reading or not tags.keys() & _READ_BY_THE_MODEL
+        # No outlines unless a test gives some, so that no drag takes hold of a line by chance.
+        replay = Replay(usual_draft, model, **reading or {"anatomy": None})
         uid = add(store, patient_film(number or next(_patients), **tags)).study
-        draft_all(store, engine)
+        draft_all(store, replay if is_usual else engine)
         return uid
 
     return make

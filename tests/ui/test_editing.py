@@ -172,3 +172,21 @@ def test_a_late_draft_fills_an_empty_report_and_never_replaces_text(new_study, r
     expect(page.locator(".word").first).to_be_visible()
     expect(page.locator(f'[data-section="{section}"]')).to_have_value("Typed first.")
     assert bool(page.input_value(IMPRESSION)) == (section == "indication")
+
+
+def test_the_text_follows_zone_and_degree_and_a_recommendation_waits_for_its_key(new_study, read):
+    page = read(new_study())
+    page.click('[data-finding="nodule_or_mass"]')
+    for key in ("x", "Shift+R", "z", "d", "d"):
+        page.keyboard.press(key)
+    for section in (FINDINGS, IMPRESSION):
+        stated = re.compile(r"(?=[^.]*large)(?=[^.]*right)(?=[^.]*upper)[^.]*(nodule|mass)", re.I)
+        expect(page.locator(section)).to_have_value(stated)
+    page.get_by_label("Zone").select_option("lower_lobe")
+    expect(page.locator(FINDINGS)).to_have_value(re.compile("right lower lobe", re.I))
+    expect(page.locator("#recommendations li").first).to_contain_text("Chest CT")
+    assert "CT" not in page.input_value(IMPRESSION)
+    page.keyboard.press("Alt+u")
+    expect(page.locator(IMPRESSION)).to_have_value(re.compile(r"Chest CT is recommended.*\.$"))
+    page.keyboard.press("Control+z")
+    expect(page.locator(IMPRESSION)).not_to_have_value(re.compile("CT"))

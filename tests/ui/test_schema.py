@@ -19,7 +19,7 @@ from ui.routes import public
 from ui.routes.app import build_app
 from ui.site import run_site
 
-from ..films import patient_film
+from ..films import anatomy, patient_film
 from ..store.helpers import add, sign
 
 TYPES = {"string": [str], "integer": [int], "number": [int, float], "boolean": [bool]}
@@ -33,6 +33,9 @@ def fits(value, schema, named):
         return any(fits(value, one, named) for one in schema["anyOf"])
     if schema["type"] == "null":
         return value is None
+    if "prefixItems" in schema:
+        parts = schema["prefixItems"]
+        return len(value) == len(parts) and all(map(fits, value, parts, [named] * len(parts)))
     if schema["type"] == "array":
         return isinstance(value, list) and all(fits(one, schema["items"], named) for one in value)
     if schema["type"] == "object":
@@ -51,7 +54,9 @@ def fits(value, schema, named):
 def client(tmp_path, monkeypatch, engine):
     read = engine.read
     monkeypatch.setattr(
-        engine, "read", lambda film: replace(read(film), warnings=[FilmWarning.CHILD])
+        engine,
+        "read",
+        lambda *given: replace(read(*given), warnings=[FilmWarning.CHILD], anatomy=anatomy()),
     )
     monkeypatch.setattr(Engine, "load", lambda model: engine)
     monkeypatch.setattr("cxrcap.connections.sender.Sender.work", lambda self: None)
@@ -78,6 +83,7 @@ def test_every_json_reply_fits_the_schema(client, tmp_path):
 
     (arrival,) = ask("post", "/studies", content=patient_film(1))
     ask("post", "/studies", content=patient_film(2, Modality="CT"))
+    assert ask("post", "/studies/{study}/draft", arrival["study"]) == arrival["report"]
     sign(store, uid := arrival["study"], Communication("Ward", "2026-03-01T11:30", "Telephone"))
     reports.add_addendum(store, uid, 1, "More.", "reader")
     inbox.note_arrivals(store, "Watched folder", "notes", [add(store, b"notes")])

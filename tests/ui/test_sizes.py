@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from ..films import anatomy
 from .test_viewer import FILM
 
 # Whether a press at the middle of each control would reach it, once it is scrolled to.
@@ -22,7 +23,12 @@ UNREACHABLE = """all => all.filter(control => control.checkVisibility()).filter(
     ],
 )
 def test_the_film_is_large_and_every_control_can_be_reached(new_study, read, size, film):
-    page = read(uid := new_study(), *size, has_touch=True, is_mobile=size[0] < 1000)
+    page = read(
+        uid := new_study(reading={"anatomy": anatomy()}),
+        *size,
+        has_touch=True,
+        is_mobile=size[0] < 1000,
+    )
     expect(page.locator(FILM)).to_be_in_viewport(ratio=0.99)
     assert page.locator(FILM).bounding_box()["width"] >= film
     assert page.eval_on_selector_all("#cxrcap :is(button, textarea)", UNREACHABLE) == []

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from cxrcap.store.erasure import erase
 
-from ..films import chest
+from ..films import anatomy, chest
 from ..store.helpers import sign
 from .conftest import in_both_browsers
 from .driver import enter, wait_for_study
@@ -124,7 +124,7 @@ def test_the_lateral_the_prior_and_a_similar_case_open_beside(new_study, read, s
 
 @pytest.mark.parametrize("size", [(1366, 768), (1920, 1080)])
 def test_film_and_report_fit_without_scrolling(new_study, read, size):
-    page = read(new_study(), *size)
+    page = read(new_study(reading={"anatomy": anatomy()}), *size)
     page.wait_for_selector('#checks [data-level="note"]')
     for part in (FILM, "#finding-list", "#limits", "#edit-findings", "#edit-impression", "#sign"):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)

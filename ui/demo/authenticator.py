@@ -91,6 +91,7 @@ class DemoAuthenticator(Worker):
             store,
             User(own.reader, is_admin=True),
             on_film=partial(self._schedule_draft, visit, is_from_the_page),
+            on_redraft=partial(self._count_film, visit, address),
             engine=self._engine,
             connections=Connections(store, own),
             upload_limit=IN_MEMORY_BYTES,  # so a file as it came never touches the disk
@@ -107,8 +108,7 @@ class DemoAuthenticator(Worker):
         visit = self._visits[token] = Visit(self._settings.home, self._seconds)
         return visit
 
-    def _anonymise(self, visit: Visit, address: str, content: bytes) -> tuple[str, bytes]:
-        """Also counts the films, since one upload can be a zip of many."""
+    def _count_film(self, visit: Visit, address: str) -> None:
         self._limiter.count(
             {
                 "films from one visitor": visit.secret,
@@ -116,6 +116,10 @@ class DemoAuthenticator(Worker):
                 "films in all": "",
             }
         )
+
+    def _anonymise(self, visit: Visit, address: str, content: bytes) -> tuple[str, bytes]:
+        """Also counts the films, since one upload can be a zip of many."""
+        self._count_film(visit, address)
         check_file_size(len(content), IN_MEMORY_BYTES)
         with self._decoding:
             return "film.dcm", anonymised(visit, content)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Response
 
 from cxrcap.connections.manager import ConnectionSummary
-from cxrcap.language.findings import ACUTE_FINDINGS, FINDINGS, SCORED, detail_kinds
+from cxrcap.language.findings import ACUTE_FINDINGS, FINDINGS, SCORED
 from cxrcap.language.labeller import Mention
 from cxrcap.language.open_items import MINOR, NOT_ASSESSED
 from cxrcap.service import (
@@ -14,11 +14,12 @@ from cxrcap.service import (
     editing,
     importing,
     patients,
+    redrafting,
     reporting,
     rewriting,
     viewing,
 )
-from cxrcap.store import inbox, outbox, outcomes, priors, queue, studies
+from cxrcap.store import inbox, outbox, outcomes, priors, queue, recommendations, studies
 from cxrcap.store.records import (
     Arrival,
     AuditEvent,
@@ -36,6 +37,7 @@ from cxrcap.store.serialisation import fields_of
 
 from ..context import Authenticated
 from . import public
+from .details import choices_for
 from .examples import example_films
 from .uploads import Uploaded
 
@@ -58,7 +60,7 @@ def setup(context: Authenticated) -> dict[str, Any]:
         "model": context.engine.version,
         "labels": {name: finding.label for name, finding in FINDINGS.items()} | NOT_ASSESSED,
         "scored": list(SCORED),
-        "sided": [name for name in SCORED if "side" in detail_kinds(name)],
+        "details": {name: choices_for(name) for name in SCORED},
         "acute": ACUTE_FINDINGS,
         "minor": MINOR,
         "macros": reporting.own_macros(context),
@@ -179,9 +181,27 @@ def history(context: Authenticated, uid: str) -> History:
     return viewing.history(context, uid)
 
 
+@dataclass
+class RewriteRequest:
+    changes: list[Mention]
+    draft_id: int | None = None
+
+
 @routes.post("/studies/{uid}/rewrite")
-def rewrite(context: Authenticated, uid: str, changes: list[Mention]) -> DraftRecord:
-    return rewriting.rewrite(context, context.engine, uid, changes)
+def rewrite(context: Authenticated, uid: str, body: RewriteRequest) -> DraftRecord:
+    return rewriting.rewrite(context, context.engine, uid, body.changes, body.draft_id)
+
+
+@dataclass
+class RedraftRequest:
+    base: int
+    children: bool = False
+
+
+@routes.post("/studies/{uid}/draft")
+def redraft(context: Authenticated, uid: str, body: RedraftRequest) -> StudyRecord:
+    redrafting.redraft(context, context.engine, uid, body.children, body.base)
+    return viewing.open_study(context, uid)
 
 
 @dataclass
@@ -212,6 +232,22 @@ def normal_template(
     context: Authenticated, uid: str, edit: Annotated[Edit, Body(embed=True)]
 ) -> dict[str, str]:
     return editing.normal_template(context, uid, edit)
+
+
+@routes.post("/studies/{uid}/ratio")
+def write_ratio(uid: str, edit: Annotated[Edit, Body(embed=True)]) -> dict[str, str]:
+    return editing.write_ratio(edit)
+
+
+@dataclass
+class RecommendRequest:
+    edit: Edit
+    text: str
+
+
+@routes.post("/studies/{uid}/recommend")
+def recommend(uid: str, body: RecommendRequest) -> dict[str, str]:
+    return editing.recommend(body.edit, body.text)
 
 
 @routes.post("/studies/{uid}/review")
@@ -247,8 +283,8 @@ class AddendumRequest:
 
 
 @routes.post("/addendum/review")
-def review_addendum(addendum: AddendumRequest) -> Review:
-    return reporting.review_addendum(addendum.text)
+def review_addendum(context: Authenticated, addendum: AddendumRequest) -> Review:
+    return reporting.review_addendum(context, addendum.text)
 
 
 @routes.post("/studies/{uid}/addendum")
@@ -265,6 +301,24 @@ class MacroRequest:
 @routes.post("/macros")
 def set_macro(context: Authenticated, macro: MacroRequest) -> dict[str, str]:
     return reporting.set_macro(context, macro.name, macro.text)
+
+
+@routes.get("/recommendations")
+def list_recommendations(context: Authenticated) -> dict[str, list[str]]:
+    return recommendations.recommendations_of(context.store)
+
+
+@dataclass
+class RecommendationsRequest:
+    finding: str
+    text: str
+
+
+@routes.post("/recommendations")
+def set_recommendations(
+    context: Authenticated, body: RecommendationsRequest
+) -> dict[str, list[str]]:
+    return administration.set_recommendations(context, body.finding, body.text)
 
 
 @routes.get("/insights")

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from cxrcap.connections.manager import ConnectionStatus
 from cxrcap.exchange.report import Report
-from cxrcap.service import export, reporting, viewing
+from cxrcap.service import export, redrafting, reporting, viewing
 from cxrcap.store import queue, worklist
 from cxrcap.store.records import Arrival, DeliveryRecord, WorklistPage
 from cxrcap.store.serialisation import fields_of
@@ -99,6 +99,13 @@ def report_file(
     file = export.export_one_file(context, study, form, revision)
     headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
     return Response(file.content, media_type=file.media_type, headers=headers)
+
+
+@routes.post("/studies/{study}/draft")
+def redraft(context: Authenticated, study: str, children: bool = False) -> Report:
+    """Drafts an unsigned study with the model in use. A child's film needs `children`."""
+    redrafting.redraft(context, context.engine, study, children)
+    return viewing.report(context, study)
 
 
 @routes.post("/studies/{study}/send", status_code=202)

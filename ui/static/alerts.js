@@ -2,12 +2,14 @@
 
 import { $, fill, h, showDialog } from "./dom.js";
 import { moment } from "./format.js";
+import { measurementLabel } from "./geometry.js";
 import { sectionsOf } from "./history.js";
+import { isOfEarlierModel, isUndraftedChild, redraft } from "./redraft.js";
 
 /** @import { ReportDocument } from "./document.js" */
-/** @import { Sections } from "./types.js" */
+/** @import { Study } from "./types.js" */
 
-/** @typedef {{ text: string, danger?: boolean, label?: string, act?: () => void }} Alert */
+/** @typedef {{ text: string, danger?: boolean, label?: string, key?: string, act?: () => void }} Alert */
 
 let drawn = "";
 
@@ -16,6 +18,8 @@ function alertsOf(report) {
   const { study, draft, conflict, signed } = report;
   /** @type {Alert[]} */
   const alerts = (draft?.warnings ?? []).map((text) => ({ text }));
+  /** @param {string} label */
+  const asking = (label) => (report.isRedrafting ? { label: "Drafting…" } : { label, key: "Shift+N", act: () => redraft(report) });
   if (conflict) {
     const { author, created_at } = conflict.revisions[0];
     const did = conflict.status === "signed" ? "signed" : "changed";
@@ -25,7 +29,10 @@ function alertsOf(report) {
   if (!draft && !signed) {
     const waiting = study.films.some((film) => film.state === "queued");
     const text = waiting ? "The draft is on its way." : `No draft. ${study.films[0].reason}`;
-    alerts.push({ text, danger: !waiting });
+    alerts.push({ text, danger: !waiting, ...(isUndraftedChild(report) && asking("Draft anyway")) });
+  }
+  if (isOfEarlierModel(report) && !signed) {
+    alerts.push({ text: "An earlier model made this draft.", ...asking("Redraft") });
   }
   if (study.films.some((film) => film.state === "spare")) {
     alerts.push({ text: "This study has more frontal films. The draft covers only the first." });
@@ -41,12 +48,13 @@ async function compare(report) {
   const { conflict } = report;
   if (!conflict) return;
   const signed = conflict.status === "signed";
-  /** @param {string} title @param {Sections} sections */
-  const column = (title, sections) => h("div", {}, h("h2", {}, title), sectionsOf(sections));
+  /** @param {string} title @param {Pick<Study, "sections" | "measurements">} version */
+  const column = (title, { sections, measurements }) =>
+    h("div", {}, h("h2", {}, title), sectionsOf(sections), h("p", {}, measurements.map(measurementLabel).join(", ")));
   const answer = await showDialog(
     "Two versions of this report",
     [
-      h("div", { class: "columns" }, column("Theirs", conflict.sections), column("Yours", report.sections)),
+      h("div", { class: "columns" }, column("Theirs", conflict), column("Yours", report)),
       !signed && h("p", { class: "hint" }, "Both versions stay in the history."),
     ],
     [
@@ -78,7 +86,7 @@ export function showAlerts(report) {
   if (state === drawn) return;
   drawn = state;
   /** @param {Alert} alert */
-  const draw = ({ text, danger, label, act }) =>
-    h("p", { class: danger && "danger" }, text, label && h("button", { onclick: act }, label));
+  const draw = ({ text, danger, label, key, act }) =>
+    h("p", { class: danger && "danger" }, text, label && h("button", { onclick: act, disabled: !act }, label, key && h("kbd", {}, key)));
   fill($("#alerts"), alerts.map(draw));
 }

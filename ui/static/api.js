@@ -25,8 +25,9 @@ export class ApiError extends Error {
    * @param {string} message
    * @param {number} status
    */
-  constructor(message, status) {
+  constructor(message, status, isChild = false) {
     super(message);
+    this.isChild = isChild; // the film was refused as a child's
     this.status = status;
   }
 
@@ -57,9 +58,9 @@ export async function request(path, options = {}) {
     throw new ApiError("The server cannot be reached.", 0);
   }
   if (response.ok) return response;
-  const { error } = await response.json().catch(() => ({}));
+  const { error, is_child } = await response.json().catch(() => ({}));
   if (response.status === 401) session.dispatchEvent(new CustomEvent("ended", { detail: error }));
-  throw new ApiError(error ?? `The server failed (${response.status}).`, response.status);
+  throw new ApiError(error ?? `The server failed (${response.status}).`, response.status, is_child);
 }
 
 const TIMEOUT_MS = 45_000;

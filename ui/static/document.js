@@ -3,8 +3,9 @@
 
 import { ApiError, get, hasStatus, isUnanswered, post, randomId, setup } from "./api.js";
 import { DRAFTED_SECTIONS, SECTIONS, messageOf } from "./format.js";
+import { ratioAmong } from "./geometry.js";
 
-/** @import { Answers, Change, Draft, Edit, Review, Section, Sections, Study } from "./types.js" */
+/** @import { Answers, Change, Draft, Edit, Measurement, Review, Section, Sections, Study } from "./types.js" */
 
 /**
  * @typedef {Edit & { key: string, given_up?: Sections | null }} SentEdit
@@ -41,6 +42,17 @@ const documents = new Map();
 const sameText = (a, b) => SECTIONS.every((name) => a[name] === b[name]);
 
 /**
+ * @typedef {Pick<Edit, "sections" | "measurements">} Content what a signature covers
+ * @param {Content} a
+ * @param {Content} b
+ */
+export function sameContent(a, b) {
+  /** @param {Content} content */
+  const measured = ({ measurements = [] }) => String(measurements.map(({ lines }) => lines));
+  return sameText(a.sections, b.sections) && measured(a) === measured(b);
+}
+
+/**
  * @param {string} uid
  * @returns {StoredState | null}
  */
@@ -61,7 +73,7 @@ function addedText(mine, signed) {
  * All but the text, which changes only on a save or a signature.
  * @param {Study} study
  */
-function metadataOf({ sections, revision, revisions, draft, status, summary, suggestions, open_items, ...rest }) {
+function metadataOf({ sections, measurements, revision, revisions, draft, status, summary, suggestions, open_items, ...rest }) {
   return JSON.stringify([rest, status === "signed" && revision]);
 }
 
@@ -125,9 +137,10 @@ export class ReportDocument {
   /** @type {Sections | null} */
   givenUp = null; // the reader's text, after they took someone else's
   rewriting = 0;
+  isRedrafting = false;
   /** @type {Set<string>} */
   touched = new Set(); // the findings that the reader has changed since the text last followed
-  /** @type {{ before: Sections, after: Sections, draft: Draft | null }[]} */
+  /** @type {{ before: Sections, after: Sections, draft: Draft | null, measurements: Measurement[] }[]} */
   undoable = [];
   /** @type {Draft | null} */
   draft = null;
@@ -148,8 +161,9 @@ export class ReportDocument {
     this.dirty = Boolean(dirty);
     this.base = edit?.base ?? study.revision;
     this.sections = edit?.sections ?? { ...study.sections };
+    this.measurements = edit?.measurements ?? study.measurements;
     /** @type {Review} */
-    this.review = { checks: [], suggestions: study.suggestions, open_items: study.open_items };
+    this.review = { checks: [], recommendations: [], suggestions: study.suggestions, open_items: study.open_items };
     this.update(study);
     if (this.dirty) this.save();
   }
@@ -164,7 +178,7 @@ export class ReportDocument {
 
   /** @returns {Edit} */
   get edit() {
-    return { base: this.base, sections: { ...this.sections }, draft_id: this.draft?.id ?? null };
+    return { base: this.base, sections: { ...this.sections }, draft_id: this.draft?.id ?? null, measurements: this.measurements };
   }
 
   /**
@@ -177,7 +191,7 @@ export class ReportDocument {
     this.study = study;
     if (this.signed) this.updateSignatures();
     if (!this.dirty && !keepText) {
-      Object.assign(this, { sections: { ...study.sections }, base: study.revision });
+      Object.assign(this, { sections: { ...study.sections }, measurements: study.measurements, base: study.revision });
       if (!this.rewriting) this.draft = study.draft;
     }
     this.draft ??= study.draft;
@@ -200,7 +214,7 @@ export class ReportDocument {
       if (this.dirty) this.addendum = addedText(this.sections, study.sections);
       Object.assign(this, { dirty: false, isCritical: false });
     }
-    if (this.dirty && sameText(this.sections, study.sections)) this.dirty = false;
+    if (this.dirty && sameContent(this, study)) this.dirty = false;
     Object.assign(this, { conflict: this.dirty ? study : null, sent: null, sentSignature: null, problem: "" });
   }
 
@@ -210,7 +224,8 @@ export class ReportDocument {
     const study = await get(`/studies/${this.uid}`);
     if (metadataOf(study) === metadataOf(this.study)) return;
     const hadDraft = this.draft;
-    this.update(study, study.status !== "signed" && study.revision !== this.base);
+    const isRedrafted = hadDraft && hadDraft.model !== study.draft?.model;
+    this.update(study, study.status !== "signed" && (study.revision !== this.base || Boolean(isRedrafted)));
     if (!hadDraft) this.useLateDraft();
   }
 
@@ -220,7 +235,7 @@ export class ReportDocument {
     if (this.dirty) throw new ApiError("The report is not saved yet, so it cannot be exported.", 409);
     /** @type {Study} */
     const study = await get(`/studies/${this.uid}`);
-    const isSame = study.revision === this.base && sameText(study.sections, this.sections);
+    const isSame = study.revision === this.base && sameContent(study, this);
     if (isSame && this.signed === (study.status === "signed")) return;
     this.update(study);
     throw new ApiError("This report was changed elsewhere. Read it again before you export it.", 409);
@@ -229,6 +244,8 @@ export class ReportDocument {
   /** For a reader who began on the other sections before the draft was ready. */
   useLateDraft() {
     if (!this.draft || this.signed || DRAFTED_SECTIONS.some((name) => this.sections[name])) return;
+    const { ratio } = this.draft;
+    if (ratio && !ratioAmong(this.measurements)) this.measurements = [ratio, ...this.measurements];
     this.change({ findings: this.draft.findings, impression: this.draft.impression });
   }
 
@@ -243,6 +260,22 @@ export class ReportDocument {
     if (overdue) this.dirtySince = Date.now();
     if (overdue) this.save();
     else this.saveAfter(SAVE_DELAY_MS);
+  }
+
+  /**
+   * If the text already gives the ratio in the page's words, they follow it.
+   * @param {Measurement[]} measurements
+   */
+  measure(measurements) {
+    if (this.isReadOnly) return;
+    const before = { ...this.sections };
+    const [was, now] = [ratioAmong(this.measurements), ratioAmong(measurements)];
+    /** @param {Measurement} ratio */
+    const words = (ratio) => `The cardiothoracic ratio is ${ratio.value.toFixed(2)}`;
+    const after = was && now ? { ...before, findings: before.findings.replace(words(was), words(now)) } : before;
+    this.undoable.push({ before, after, draft: this.draft, measurements: this.measurements });
+    this.measurements = measurements;
+    this.change(after);
   }
 
   /**
@@ -302,12 +335,12 @@ export class ReportDocument {
 
   /**
    * @param {number} revision
-   * @param {Pick<Edit, "sections" | "draft_id">} edit
+   * @param {Pick<Edit, "sections" | "measurements" | "draft_id">} edit
    */
-  saved(revision, { sections, draft_id }) {
+  saved(revision, edit) {
     if (this.signed) return;
     Object.assign(this, { base: revision, problem: "", sent: null, sentSignature: null, givenUp: null });
-    this.dirty = !sameText(sections, this.sections) || draft_id !== this.edit.draft_id;
+    this.dirty = !sameContent(edit, this) || edit.draft_id !== this.edit.draft_id;
     if (this.dirty) this.saveAfter(SAVE_DELAY_MS);
     events.dispatchEvent(new Event("saved"));
   }
@@ -316,7 +349,7 @@ export class ReportDocument {
     /** @type {Study} */
     const theirs = await get(`/studies/${this.uid}`);
     if (theirs.status === "signed") this.update(theirs);
-    else if (sameText(theirs.sections, this.sections) && !this.givenUp) {
+    else if (sameContent(theirs, this) && !this.givenUp) {
       this.saved(theirs.revision, { ...theirs, draft_id: theirs.draft?.id ?? null });
     } else Object.assign(this, { conflict: theirs, problem: "", sent: null, dirty: true });
   }
@@ -335,21 +368,21 @@ export class ReportDocument {
       return this.update(theirs);
     }
     if (!keepMine) {
-      Object.assign(this, { givenUp: this.givenUp ?? { ...this.sections }, draft: theirs.draft });
+      Object.assign(this, { givenUp: this.givenUp ?? { ...this.sections }, draft: theirs.draft, measurements: theirs.measurements });
       this.change(theirs.sections);
     }
     await this.save();
   }
 
   /**
-   * Signs `sections`, in its turn among the saves. Resolves to true if they are all that is here.
-   * @param {Sections} sections
+   * Signs this content, in its turn among the saves. Resolves to true if it is all that is here.
+   * @param {Content} content
    * @param {Answers} answers
    */
-  sign(sections, answers) {
+  sign(content, answers) {
     const signing = this.saving.then(async () => {
-      if (!this.sentSignature || !sameText(this.sentSignature.sections, sections)) {
-        this.sentSignature = { ...this.edit, sections, key: randomId() };
+      if (!this.sentSignature || !sameContent(this.sentSignature, content)) {
+        this.sentSignature = { ...this.edit, ...content, key: randomId() };
       }
       const edit = this.sentSignature;
       try {
@@ -421,7 +454,7 @@ export class ReportDocument {
       await this.enqueue(async () => {
         if (this.wanted !== changes) return;
         /** @type {Draft} */
-        const draft = await post(`/studies/${this.uid}/rewrite`, changes);
+        const draft = await post(`/studies/${this.uid}/rewrite`, { changes, draft_id: this.draft?.id });
         if (this.wanted === changes) await this.revise("follow", { draft_id: draft.id, changed: [...this.touched] }, draft);
       });
     } finally {
@@ -439,6 +472,44 @@ export class ReportDocument {
     return this.enqueue(() => this.revise("normal"));
   }
 
+  writeRatio() {
+    return this.enqueue(() => this.revise("ratio"));
+  }
+
+  /** @param {string} text */
+  recommend(text) {
+    return this.enqueue(async () => {
+      if (!this.sections.impression.includes(text)) await this.revise("recommend", { text });
+    });
+  }
+
+  /**
+   * It takes its turn among the saves, as the server adds a revision for the new draft.
+   * @param {boolean} children
+   */
+  async redraft(children) {
+    const ask = async () => {
+      if (this.dirty && (this.conflict || this.problem)) throw new ApiError("The report is not saved yet, so it cannot be redrafted.", 409);
+      /** @type {Study} */
+      const study = await post(`/studies/${this.uid}/draft`, { base: this.base, children });
+      Object.assign(this, { base: study.revision, draft: study.draft, undoable: [] });
+      this.update(study);
+      this.useLateDraft();
+    };
+    this.isRedrafting = true;
+    this.notify();
+    try {
+      await this.enqueue(() => {
+        const done = this.save().then(ask);
+        this.saving = done.catch(() => {});
+        return done;
+      });
+    } finally {
+      this.isRedrafting = false;
+      this.notify();
+    }
+  }
+
   /** @param {() => Promise<void>} work */
   enqueue(work) {
     const done = this.editing.then(() => (this.isReadOnly ? undefined : work()));
@@ -448,7 +519,7 @@ export class ReportDocument {
 
   /**
    * The server works out the new text. If the reader types meanwhile, it is asked again.
-   * @param {"follow" | "close" | "normal"} action
+   * @param {"follow" | "close" | "normal" | "ratio" | "recommend"} action
    */
   async revise(action, more = {}, draft = this.draft) {
     let before;
@@ -461,18 +532,19 @@ export class ReportDocument {
       if (this.isReadOnly) return;
     } while (!sameText(before, this.sections));
     if (draft === this.draft && sameText(before, after)) return;
-    this.undoable.push({ before, after, draft: this.draft });
+    this.undoable.push({ before, after, draft: this.draft, measurements: this.measurements });
     this.draft = draft;
     this.change(after);
   }
 
-  /** Takes back the last rewrite with its call, if nothing was typed since. Returns whether it did. */
+  /** Takes back the last measurement, or rewrite with its call, if nothing was typed since. Returns whether it did. */
   undo() {
     const last = this.undoable.at(-1);
     const isUntouched = last && DRAFTED_SECTIONS.every((name) => last.after[name] === this.sections[name]);
     if (!isUntouched || this.isReadOnly || this.rewriting) return false;
     this.undoable.pop();
     this.draft = last.draft;
+    this.measurements = last.measurements;
     this.change({ findings: last.before.findings, impression: last.before.impression });
     return true;
   }

@@ -2,6 +2,7 @@
 
 import { setup } from "./api.js";
 import { $, $$, $as, fill, h, required } from "./dom.js";
+import { acceptField, selectField, stepField, typeInto } from "./fields.js";
 import { showChosenMap } from "./findings.js";
 import { DRAFTED_SECTIONS, SECTIONS } from "./format.js";
 import { commonWords } from "./text.js";
@@ -20,6 +21,8 @@ const SOURCES = {
 let current;
 /** @type {number | undefined} */
 let drawnDraft;
+/** @type {HTMLTextAreaElement | null} */
+let lastEdited = null;
 
 /** @param {Section} name */
 export const fieldOf = (name) => $as(`[data-section="${name}"]`, HTMLTextAreaElement);
@@ -57,10 +60,33 @@ export function freshCopy(field) {
 /** @param {Section} name */
 function renew(name) {
   const [report, field] = [current, freshCopy(fieldOf(name))];
+  field.onkeydown = fieldKeys;
+  field.onfocus = () => {
+    if (name === "findings" || name === "impression") lastEdited = field;
+  };
   field.oninput = (event) => {
     expandMacro(field, event);
     report.change({ [name]: field.value });
   };
+}
+
+/** @param {KeyboardEvent} event */
+export function fieldKeys(event) {
+  if (!(event.target instanceof HTMLTextAreaElement)) return;
+  stepField(event.target, event);
+  acceptField(event.target, event);
+}
+
+/**
+ * Where the reader last was in this report's text, or else at the end of Findings.
+ * @param {string} words
+ */
+export function insertAtCaret(words) {
+  const addendum = current.signed && $as("#addendum", HTMLTextAreaElement);
+  const field = addendum || (lastEdited?.isConnected ? lastEdited : fieldOf("findings"));
+  if (field.readOnly) return;
+  const [before, after] = [field.value.slice(0, field.selectionStart), field.value.slice(field.selectionEnd)];
+  typeInto(field, `${/[^\s(]$/.test(before) ? " " : ""}${words}${/^[\p{L}\d[]/u.test(after) ? " " : ""}`);
 }
 
 /**
@@ -78,7 +104,7 @@ function replaceText(field, text) {
 }
 
 /**
- * `.name` followed by a space or Enter becomes the macro's text.
+ * `.name` followed by a space or Enter becomes the macro's text, with its first field selected.
  * @param {HTMLTextAreaElement} field
  * @param {Event} event
  */
@@ -89,7 +115,9 @@ export function expandMacro(field, event) {
   if (!typed || !isInsertion) return;
   const name = typed[1].toLowerCase();
   if (!Object.hasOwn(setup.macros, name)) return;
-  field.setRangeText(setup.macros[name] + typed[2], end - typed[0].length, end, "end");
+  const start = end - typed[0].length;
+  field.setRangeText(setup.macros[name] + typed[2], start, end, "end");
+  selectField(field, start, field.selectionEnd);
 }
 
 /**

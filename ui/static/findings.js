@@ -6,7 +6,7 @@ import { capitalised, percent } from "./format.js";
 import { overlay } from "./viewing.js";
 
 /** @import { ReportDocument } from "./document.js" */
-/** @import { Call, Concept, Side } from "./types.js" */
+/** @import { Call, Concept, DetailKind } from "./types.js" */
 
 /** @type {Record<string, string>} */
 const SHORT_LABELS = {
@@ -22,7 +22,6 @@ const SHORT_LABELS = {
   line_position: "device position",
 };
 const LEVELS = ["stated", "suggested", "open", "ruled out"];
-/** @type {Side[]} */
 export const SIDES = ["right", "left", "bilateral"];
 
 export const choices = new EventTarget();
@@ -34,6 +33,7 @@ let order = [];
 /** @type {string | null} */
 let chosen = null;
 let drawn = "";
+let orderedFor = ""; // a model
 
 const shownDraft = () => required(current.draft, "The draft");
 export const chosenFinding = () => chosen;
@@ -63,7 +63,8 @@ export function showFindings(report) {
   current = report;
   $("#findings-panel").hidden = $("#limits").hidden = !report.draft;
   // Sorted once, so that a row does not move from under the reader who changes it.
-  if (report.draft && !order.length) {
+  if (report.draft && (!order.length || orderedFor !== report.draft.model)) {
+    orderedFor = report.draft.model;
     /** @param {string} name */
     const place = (name) => LEVELS.indexOf(levelOf(name)) - conceptOf(name).probability;
     order = setup.scored.toSorted((a, b) => place(a) - place(b));
@@ -86,21 +87,42 @@ export const showChosenMap = () => showMap(chosen);
 
 /** @param {string} name */
 function row(name) {
-  const { call, side } = stateOf(name);
+  const { call, severity, side, zone } = stateOf(name);
+  const details = [side, zone, severity].flatMap((one) => (one ? detailLabel(one) : [])).join(" ");
   const button = h(
     "button",
     {
       "data-finding": name,
       "data-call": call,
       "aria-pressed": name === chosen,
-      title: capitalised(labelOf(name)),
+      title: `${capitalised(labelOf(name))} ${details}`.trim(),
       onclick: () => toggleChoice(name),
     },
-    h("span", { class: "name" }, shortLabel(name), side && h("i", {}, ` ${side}`)),
+    h("span", { class: "name" }, shortLabel(name), details && h("i", {}, ` ${details}`)),
     h("span", { class: "call" }, changeOf(name) ? `✓ ${call}` : levelOf(name)),
     h("span", { class: "probability" }, percent(conceptOf(name).probability)),
   );
   return h("li", {}, button);
+}
+
+/** @param {string} detail */
+const detailLabel = (detail) => detail.replace("_", " ");
+
+/**
+ * @param {DetailKind} kind
+ * @param {string} label its first letter is the key
+ * @param {string | null | undefined} value
+ */
+function detailMenu(kind, label, value) {
+  if (!choicesOf(kind).length) return null;
+  // A model may have called a detail that the page does not offer.
+  const options = [...new Set([...choicesOf(kind), ...(value ? [value] : [])])].map((one) =>
+    h("option", { value: one, selected: one === value }, capitalised(detailLabel(one))),
+  );
+  const attributes = { "aria-label": label, title: `${label} (${label[0]})`, class: value && "set" };
+  const menu = h("select", attributes, h("option", { value: "" }, label), options);
+  menu.onchange = () => setDetail(kind, menu.value || null);
+  return menu;
 }
 
 function actions() {
@@ -109,16 +131,17 @@ function actions() {
     const hint = `Choose a finding to see its heat map${current.signed ? "" : " or change it"}`;
     return [h("span", { class: "grow" }, hint), score];
   }
-  const { call, side } = stateOf(chosen);
+  const { call, severity, side, zone } = stateOf(chosen);
   /** @param {string} label @param {string} title @param {EventListener} onclick */
   const action = (label, title, onclick) => h("button", { title, onclick }, label);
-  /** @param {Side} name */
+  /** @param {string} name */
   const sideButton = (name) =>
     h("button", { "aria-pressed": name === side, onclick: () => setSide(name) }, capitalised(name));
   return [
-    h("b", { class: "grow" }, shortLabel(chosen)),
-    setup.sided.includes(chosen) &&
-      h("div", { class: "segments" }, SIDES.map(sideButton)),
+    choicesOf("side").length > 0 && h("div", { class: "segments", title: "Shift+R, Shift+L, Shift+B" }, SIDES.map(sideButton)),
+    detailMenu("zone", "Zone", zone),
+    detailMenu("severity", "Degree", severity),
+    h("span", { class: "grow" }),
     action(call === "absent" ? "Add" : "Accept", "A", () => accept()),
     action("Reject", "X", () => reject()),
     changeOf(chosen) && action("Undo", "Back to the model's call (U)", undo),
@@ -175,8 +198,34 @@ export const accept = (name = chosen) =>
 export const reject = (name = chosen) => change(name, () => ({ call: "absent" }));
 export const undo = () => change(chosen, () => null);
 
-/** @param {Side} side */
-export function setSide(side) {
-  if (!chosen || !setup.sided.includes(chosen)) return;
-  change(chosen, (now) => ({ call: "present", severity: now.severity, side: side === now.side ? null : side }));
+/** @param {DetailKind} kind */
+const choicesOf = (kind) => (chosen && setup.details[chosen][kind]) || [];
+
+/**
+ * Only the right lung has a middle lobe, so the newer of the two choices decides.
+ * @param {DetailKind} kind
+ * @param {string | null} value
+ */
+function setDetail(kind, value) {
+  if (!choicesOf(kind).length) return;
+  change(chosen, ({ severity, side, zone }) => {
+    const details = { severity, side, zone, [kind]: value };
+    if (details.zone === "middle_lobe" && details.side !== "right") Object.assign(details, kind === "zone" ? { side: "right" } : { zone: null });
+    return { call: "present", ...details };
+  });
+}
+
+/** @param {string} side */
+export const setSide = (side) => chosen && setDetail("side", side === stateOf(chosen).side ? null : side);
+
+/**
+ * @param {DetailKind} kind
+ * @param {number} step
+ */
+export function stepDetail(kind, step) {
+  if (!chosen) return;
+  const now = stateOf(chosen);
+  // Stepping past the middle lobe must not move a finding to the other lung.
+  const cycle = [null, ...choicesOf(kind).filter((one) => one !== "middle_lobe" || now.side === "right")];
+  setDetail(kind, cycle.at((Math.max(cycle.indexOf(now[kind] ?? null), 0) + step) % cycle.length) ?? null);
 }

@@ -3,9 +3,10 @@
 import { get, setup } from "./api.js";
 import { h, isDemo, showDialog } from "./dom.js";
 import { SECTIONS, capitalised, moment } from "./format.js";
+import { measurementLabel } from "./geometry.js";
 
 /** @import { ReportDocument } from "./document.js" */
-/** @import { ReportHistory, Revision, SomeSections } from "./types.js" */
+/** @import { DraftText, ReportHistory, Revision, SomeSections } from "./types.js" */
 
 /** @param {SomeSections} sections */
 export const sectionsOf = (sections) =>
@@ -30,18 +31,22 @@ export function criticalRecordOf({ communication: told, not_critical }) {
 export async function showHistory(report) {
   await report.save();
   /** @type {ReportHistory} */
-  const { draft, revisions } = await get(`/studies/${report.uid}/history`);
-  const entries = revisions.toReversed().map((revision) => [
+  const { draft, redrafts, revisions } = await get(`/studies/${report.uid}/history`);
+  /** @param {Revision} revision */
+  const revisionEntry = (revision) => [
     h("h2", {}, `${capitalised(revision.kind)} by ${revision.author}, ${moment(revision.created_at)}`),
     sectionsOf(revision.sections),
+    revision.measurements.length > 0 && h("p", {}, h("b", {}, "Measurements: "), revision.measurements.map(measurementLabel).join(", ")),
     criticalRecordOf(revision) && h("p", {}, criticalRecordOf(revision)),
     revision.confirmed.map((message) => h("p", { class: "hint" }, `Confirmed: ${message}`)),
-  ]);
-  const origin = draft && [
-    h("h2", {}, `Draft by model ${draft.model}, ${moment(draft.created_at)}`),
-    sectionsOf(draft),
   ];
-  return showDialog(`History of ${report.study.name}`, entries.length || origin ? [entries, origin] : "Nothing yet.", [
+  /** @param {DraftText} one */
+  const draftEntry = (one) => [h("h2", {}, `Draft by model ${one.model}, ${moment(one.created_at)}`), sectionsOf(one)];
+  const entries = [...(draft ? [draft, ...redrafts] : []), ...revisions]
+    .sort((a, b) => a.created_at.localeCompare(b.created_at))
+    .reverse()
+    .map((one) => ("model" in one ? draftEntry(one) : revisionEntry(one)));
+  return showDialog(`History of ${report.study.name}`, entries.length ? entries : "Nothing yet.", [
     h("button", {}, "Close"),
     h("span", { class: "grow" }),
     setup.is_admin && !isDemo && h("button", { class: "borderless", value: "audit" }, "Audit log"),

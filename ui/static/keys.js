@@ -38,7 +38,7 @@ export function bindKeys(groups) {
     const row = rows.find(([keys]) => keys.includes(chord));
     if (!row?.[2]) return;
     // A held key must not sign one study after another, or answer one suggestion after another.
-    const isHeld = event.repeat && /^(Ctrl\+Enter|(Alt\+)?[AX])$/.test(chord);
+    const isHeld = event.repeat && /^(Ctrl\+Enter|Alt\+[UM]|Delete|Backspace|(Alt\+)?[AX])$/.test(chord);
     if (isHeld || row[2](row[0].indexOf(chord)) !== LEFT_TO_BROWSER) event.preventDefault();
   });
 }

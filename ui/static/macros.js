@@ -3,8 +3,9 @@
 import { post, setup } from "./api.js";
 import { fill, h, showDialog } from "./dom.js";
 import { messageOf } from "./format.js";
+import { editRecommendations } from "./recommendations.js";
 
-export function showMacros() {
+export async function showMacros() {
   const list = h("div", { class: "macros" });
   const problem = h("p", { class: "danger", role: "alert" });
   const name = h("input", { autocomplete: "off", autofocus: "" });
@@ -47,10 +48,16 @@ export function showMacros() {
   }
 
   draw();
-  const hint = "Type a full stop, the name and a space. The normal template uses the first two, and the other .normal ones close open items.";
-  showDialog(
+  const hint = "Type a full stop, the name and a space. The normal template uses the first two, and the other .normal ones close open items. Words in square brackets, such as [size], are fields that Tab steps through.";
+  const answer = await showDialog(
     "Your macros",
     [h("p", { class: "hint" }, hint), list, h("label", {}, "Name", name), h("label", {}, "Text", text), problem],
-    [h("button", { class: "primary", onclick: save }, "Save macro"), h("button", {}, "Close")],
+    [
+      h("button", { class: "primary", onclick: save }, "Save macro"),
+      h("button", {}, "Close"),
+      h("span", { class: "grow" }),
+      h("button", { class: "borderless", value: "recommendations" }, "The site's recommendations"),
+    ],
   );
+  if (answer === "recommendations") await editRecommendations();
 }

@@ -13,7 +13,10 @@ import { showHistory } from "./history.js";
 import { showInsights } from "./insights.js";
 import { LEFT_TO_BROWSER, bindKeys, showHelp } from "./keys.js";
 import { showMacros } from "./macros.js";
+import * as measured from "./measured.js";
 import * as openItems from "./open_items.js";
+import { recommend, showRecommendations } from "./recommendations.js";
+import { redraft } from "./redraft.js";
 import { showSigning, signAddendum, signReport } from "./signing.js";
 import { acceptUploads, showProgress } from "./uploads.js";
 import * as viewing from "./viewing.js";
@@ -39,6 +42,18 @@ let afterSigning = null; // the study that a signature opened, and when the read
 let pollTimer = 0;
 let prefetched = "";
 
+const PARTS = [
+  viewing.showMeasurements,
+  findings.showFindings,
+  openItems.showOpenItems,
+  measured.showMeasured,
+  showRecommendations,
+  showText,
+  showSigning,
+  showAlerts,
+  connections.showDelivery,
+];
+
 const worklist = new Worklist({ onOpen: open, onUpdate });
 
 /** Film, text and overlay change in one step, so that no two studies ever share the screen. */
@@ -51,8 +66,7 @@ function draw() {
     viewing.showStudy(viewed);
   }
   if (!current) return;
-  for (const show of [findings.showFindings, openItems.showOpenItems, showText, showSigning, showAlerts]) show(current);
-  connections.showDelivery(current);
+  for (const show of PARTS) show(current);
 }
 
 /** @param {string | null | undefined} uid */
@@ -241,9 +255,13 @@ const shortcuts = {
     [["Alt+O"], "Close all open items as normal", reading(openItems.closeAll)],
     [["N"], "Close the chosen open item, or all", reading(openItems.closeChosenOrAll)],
     [["Alt+N"], "Normal template", applyNormalTemplate],
-    [["Ctrl+Z"], "Undo typing, or a rewrite", () => (isInReport() && current?.undo()) || LEFT_TO_BROWSER],
+    [["Alt+R", "Alt+M"], "Write in the ratio, the last length", reading((i) => (i ? measured.writeLength() : measured.writeRatio()))],
+    [["Alt+U"], "Add the offered recommendation", reading(() => recommend())],
+    [["Shift+N"], "New draft: a child's film, or by the model in use", withReport((report) => redraft(report))],
+    [["Ctrl+Z"], "Undo typing, a rewrite or a measurement", () => (isInReport() && current?.undo()) || LEFT_TO_BROWSER],
     [["Alt+C"], "Copy as text", exporting(copyText)],
     [[".name"], "Then a space: insert a macro"],
+    [["Tab", "Enter"], "Next [field] of a macro, keep its words"],
   ],
   Findings: [
     [["↓", "↑"], "Choose a finding", reading((index) => findings.stepFinding(step(index)))],
@@ -255,6 +273,8 @@ const shortcuts = {
       "Right, left, bilateral",
       reading((index) => findings.setSide(findings.SIDES[index])),
     ],
+    [["Z", "Shift+Z"], "Next, previous zone", reading((index) => findings.stepDetail("zone", step(index)))],
+    [["D", "Shift+D"], "Next, previous degree", reading((index) => findings.stepDetail("severity", step(index)))],
     [["→", "←"], "Each word's attention", reading((index) => stepWord(step(index)))],
   ],
   Viewer: [
@@ -263,6 +283,9 @@ const shortcuts = {
     [["Right drag"], "Pan with any tool"],
     [["I", "R"], "Invert, reset", (index) => (index ? viewing.reset() : viewing.invert())],
     [["O"], "Hide or show overlays", viewing.toggleOverlays],
+    [["Shift+O"], "Hide or show outlines and the ratio's lines", viewing.toggleAnatomy],
+    [["T", "V"], "Turn, flip", (index) => (index ? viewing.flip() : viewing.turn())],
+    [["Delete", "Backspace"], "Remove the last measurement", reading(() => measured.remove())],
     [["L", "P"], "Lateral, prior", reading((i) => (i ? viewing.togglePrior() : viewing.toggleLateral()))],
     [["Shift+P"], "Patient and priors", reading(viewing.openPatient)],
     [["S"], "Switch pane, when comparing", viewing.switchPane],

@@ -1,8 +1,9 @@
 // Checks, the signature and addenda.
 
 import { post } from "./api.js";
+import { sameContent } from "./document.js";
 import { $, $as, fill, focusIsIn, h, setPressed, showDialog, toast } from "./dom.js";
-import { expandMacro, freshCopy, withMacros } from "./editor.js";
+import { expandMacro, fieldKeys, freshCopy, withMacros } from "./editor.js";
 import { SECTIONS, moment } from "./format.js";
 import { criticalRecordOf } from "./history.js";
 
@@ -27,6 +28,7 @@ export function showSigning(report) {
   current = report;
   if (isAnother) {
     const field = freshCopy(addendumField());
+    field.onkeydown = fieldKeys;
     field.oninput = (event) => {
       expandMacro(field, event);
       report.set({ addendum: field.value });
@@ -42,7 +44,7 @@ export function showSigning(report) {
   fill($("#signatures"), report.signed && report.study.revisions.map(signatureOf));
 
   const { films, prior } = report.study;
-  const state = JSON.stringify([report.uid, report.sections, report.draft?.id, films, prior?.study]);
+  const state = JSON.stringify([report.uid, report.sections, report.measurements, report.draft?.id, films, prior?.study]);
   if (state === reviewed && !isAnother) return;
   reviewed = state;
   clearTimeout(timer);
@@ -124,10 +126,10 @@ const MACRO_EXPANDED = "Not signed. A macro has just been expanded. Read it, the
  * @param {ReportDocument} report
  */
 export async function signReport(report) {
-  const isRewriting = report.rewriting;
+  const isRewriting = report.rewriting || report.isRedrafting;
   if (!isRewriting) await report.editing; // the reader's own normal sentences
   const sections = { ...report.sections };
-  const isOnScreen = () => SECTIONS.every((name) => sections[name] === report.sections[name]);
+  const content = { sections, measurements: report.measurements };
   const expanded = Object.fromEntries(SECTIONS.map((name) => [name, withMacros(sections[name])]));
   if (SECTIONS.some((name) => expanded[name] !== sections[name])) {
     report.change(expanded);
@@ -142,11 +144,11 @@ export async function signReport(report) {
   if (obstacle) return toast(`Not signed. ${obstacle}`);
 
   /** @type {SigningReview} */
-  const review = await post(`/studies/${report.uid}/review`, { ...report.edit, sections });
+  const review = await post(`/studies/${report.uid}/review`, { ...report.edit, ...content });
   const answers = report === current && !report.signed && (await confirm(report, review));
   if (!answers) return false;
-  if (!isOnScreen() || report.rewriting) return toast("Not signed. The text just changed.");
-  const isWhole = await report.sign(sections, { confirmed: review.checks.map((check) => check.message), ...answers });
+  if (!sameContent(content, report) || report.rewriting || report.isRedrafting) return toast("Not signed. The text just changed.");
+  const isWhole = await report.sign(content, { confirmed: review.checks.map((check) => check.message), ...answers });
   if (!isWhole && report.addendum) toast("Signed without what you typed meanwhile. That is in the addendum, unsigned.");
   return isWhole;
 }

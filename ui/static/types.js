@@ -7,9 +7,10 @@
  * @property {boolean} can_log_out
  * @property {boolean} is_shared
  * @property {number | false} demo_minutes
+ * @property {string} model the version in use
  * @property {Record<string, string>} labels by finding
  * @property {string[]} scored the findings that have a row in the panel
- * @property {string[]} sided
+ * @property {Record<string, Partial<Record<DetailKind, string[]>>>} details what each finding can have
  * @property {string[]} acute
  * @property {string[]} minor
  * @property {Record<string, string>} macros
@@ -50,6 +51,7 @@
  * @property {Film[]} films the drafted one first
  * @property {Draft | null} draft
  * @property {Sections} sections
+ * @property {Measurement[]} measurements
  * @property {Pick<Sections, "technique" | "comparison">} defaults
  * @property {string[]} suggestions
  * @property {string[]} open_items
@@ -81,7 +83,7 @@
  * @typedef {object} Film
  * @property {string} id
  * @property {string} file_name
- * @property {"queued" | "drafted" | "spare" | "lateral" | "refused" | "failed"} state
+ * @property {"queued" | "drafted" | "spare" | "child" | "lateral" | "refused" | "failed"} state
  * @property {string} reason
  * @property {boolean} is_late it came after the signature
  * @property {number} rows
@@ -112,16 +114,33 @@
  * @property {string | null} reason
  */
 
+// Measurements
+
+/**
+ * @typedef {[x: number, y: number]} Point in fractions of the film as it was given
+ * @typedef {[Point, Point]} Line
+ * @typedef {Record<"right_lung" | "left_lung" | "heart", Point[]> & { ctr: { magnified: boolean } | null }} Anatomy
+ *
+ * @typedef {object} Measurement
+ * @property {"ctr" | "length"} kind
+ * @property {string} film its id
+ * @property {Line[]} lines one, or the heart's and the chest's
+ * @property {number} value
+ * @property {"" | "mm" | "px"} unit
+ * @property {boolean} magnified a ratio on an AP film
+ * @property {"model" | "reader"} source who last placed the lines
+ */
+
 // Drafts
 
 /**
- * @typedef {"right" | "left" | "bilateral"} Side
+ * @typedef {"side" | "zone" | "severity"} DetailKind
  * @typedef {string} PackedMap a square grid of bytes, in base64
  *
  * @typedef {object} Call
  * @property {"present" | "uncertain" | "absent"} call
  * @property {string | null} [severity]
- * @property {Side | null} [side]
+ * @property {string | null} [side]
  * @property {string | null} [zone]
  *
  * @typedef {Call & { name: string, probability: number, map?: PackedMap }} Concept the model's call
@@ -149,6 +168,9 @@
  * @property {Concept[]} concepts
  * @property {Word[]} words
  * @property {Change[]} changes
+ * @property {string} model the version that made the calls
+ * @property {Anatomy | null} anatomy
+ * @property {Measurement | null} ratio
  */
 
 // Reports
@@ -158,11 +180,12 @@
  * @typedef {"indication" | "technique" | "comparison" | DraftedSection} Section
  * @typedef {Record<Section, string>} Sections
  * @typedef {Partial<Record<Section | "addendum", string>>} SomeSections
- * @typedef {{ base: number, sections: Sections, draft_id: number | null }} Edit
+ * @typedef {{ base: number, sections: Sections, draft_id: number | null, measurements: Measurement[] }} Edit
  * @typedef {{ who: string, when: string, how: string }} Communication of a critical finding
  * @typedef {{ communication?: Communication, not_critical?: string[], confirmed?: string[] }} Answers
  * @typedef {{ level: "block" | "warning" | "open" | "note", message: string, sentences: string[] }} Check
- * @typedef {{ checks: Check[], suggestions: string[], open_items: string[] }} Review
+ * @typedef {{ checks: Check[], suggestions: string[], open_items: string[], recommendations: string[] }} Review
+ * @typedef {Record<string, string[]>} Recommendations by finding
  * @typedef {{ checks: Check[], critical: string[] }} SigningReview
  */
 
@@ -177,11 +200,15 @@
  * @property {Communication | Record<string, never>} communication
  * @property {string[]} not_critical
  * @property {string} request_key
+ * @property {Measurement[]} measurements
  */
 
 /**
+ * @typedef {Record<DraftedSection | "model" | "created_at", string>} DraftText
+ *
  * @typedef {object} ReportHistory
- * @property {Record<DraftedSection | "model" | "created_at", string> | null} draft
+ * @property {DraftText | null} draft the first
+ * @property {DraftText[]} redrafts
  * @property {Revision[]} revisions
  *
  * @typedef {Record<"created_at" | "actor" | "action" | "study" | "detail", string>} AuditEvent

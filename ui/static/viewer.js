@@ -1,19 +1,21 @@
-// One film: window and level, zoom, pan and its overlay, all in the browser.
+// One film: window and level, zoom, pan, turns and its overlay, all in the browser.
 
 import { levelsOf } from "./api.js";
 import { fill, h, required } from "./dom.js";
 import { joined, messageOf } from "./format.js";
+import { fromView, sizeOf, toView } from "./geometry.js";
 import { HEAT_SIDE, paintHeat } from "./heatmap.js";
-import { Measurements } from "./measurements.js";
+import { Measurements, NO_ANNOTATIONS } from "./measurements.js";
 
-/** @import { Point } from "./measurements.js" */
-/** @import { Film, PackedMap, Study } from "./types.js" */
+/** @import { Annotations } from "./measurements.js" */
+/** @import { Film, PackedMap, Point, Study } from "./types.js" */
 
 /** @typedef {"window" | "pan" | "ruler" | "ratio"} Tool */
 
 const LEVELS = 65536;
 const RETRY_MS = { first: 1000, longest: 15_000 };
 const CLICK_PIXELS = 4; // a hand moves this much in a click
+const REACH_PIXELS = { mouse: 8, touch: 20 }; // of a line's end
 
 export class Viewer {
   /** @type {Tool} */
@@ -29,6 +31,7 @@ export class Viewer {
   zoom = 1;
   focus = { x: 0.5, y: 0.5 };
   inverted = false;
+  orientation = { turns: 0, flipped: false };
   /** @type {((event: PointerEvent) => void) | null} */
   onDrag = null;
   measurements = new Measurements();
@@ -65,7 +68,8 @@ export class Viewer {
   clear() {
     this.film = this.levels = null;
     this.filmBox.hidden = true;
-    this.measurements.clear();
+    this.measurements.clearUnkept();
+    this.measurements.annotations = NO_ANNOTATIONS;
     delete this.root.dataset.film;
     this.overlay(null);
     for (const part of [this.identity, this.readout, this.measurements.element]) fill(part);
@@ -77,7 +81,7 @@ export class Viewer {
    * @param {string} [tag]
    */
   async show(study, film, tag, retryMs = RETRY_MS.first) {
-    this.clear();
+    if (retryMs === RETRY_MS.first) this.clear(); // a further try keeps the film's annotations
     this.film = film;
     const details = study.identity_line || "No patient details in this file";
     fill(this.identity, tag && h("mark", {}, tag), h("b", {}, study.name), h("span", {}, details));
@@ -104,14 +108,34 @@ export class Viewer {
     if (!this.film || !this.levels) return;
     const [black, white] = this.film.window;
     Object.assign(this, { centre: (black + white) / 2, width: Math.max(white - black, 1) });
-    Object.assign(this, { zoom: 1, focus: { x: 0.5, y: 0.5 }, inverted: false });
-    this.measurements.clear();
+    Object.assign(this, { zoom: 1, focus: { x: 0.5, y: 0.5 }, inverted: false, orientation: { turns: 0, flipped: false } });
+    this.measurements.clearUnkept();
     this.paint();
   }
 
   invert() {
     this.inverted = !this.inverted;
     this.paint();
+  }
+
+  /** A quarter turn clockwise on the screen, which under a flip is anticlockwise on the film. */
+  turn() {
+    const { turns, flipped } = this.orientation;
+    this.orientation = { turns: (turns + (flipped ? 3 : 1)) % 4, flipped };
+    this.focus = { x: 1 - this.focus.y, y: this.focus.x };
+    this.place();
+  }
+
+  flip() {
+    this.orientation = { ...this.orientation, flipped: !this.orientation.flipped };
+    this.focus = { x: 1 - this.focus.x, y: this.focus.y };
+    this.place();
+  }
+
+  /** @param {Annotations} annotations */
+  annotate(annotations) {
+    this.measurements.annotations = annotations;
+    this.place();
   }
 
   /** @param {PackedMap | null | undefined} packed */
@@ -137,9 +161,8 @@ export class Viewer {
 
   /** Where the film lies in the viewport, with `focus` at its centre. */
   get box() {
-    const film = required(this.film, "The film");
-    const [down, across] = film.spacing_mm ?? [film.pixel_aspect ?? 1, 1];
-    const aspect = (film.columns * across) / (film.rows * down);
+    const [across, down] = sizeOf(required(this.film, "The film"));
+    const aspect = this.orientation.turns % 2 ? down / across : across / down;
     const { clientWidth, clientHeight } = this.viewport;
     const width = this.zoom * Math.min(clientWidth, clientHeight * aspect);
     const height = width / aspect;
@@ -149,10 +172,18 @@ export class Viewer {
 
   place() {
     if (!this.film || !this.levels) return;
-    const { box } = this;
-    for (const [name, value] of Object.entries(box)) this.filmBox.style.setProperty(name, `${value}px`);
-    /** @param {Point} point */
-    const toScreen = ({ x, y }) => ({ x: box.left + x * box.width, y: box.top + y * box.height });
+    const { box, orientation } = this;
+    const { turns, flipped } = orientation;
+    // The element turns about its centre, so it is laid out unturned, around the same centre.
+    const [width, height] = turns % 2 ? [box.height, box.width] : [box.width, box.height];
+    const unturned = { width, height, left: box.left + (box.width - width) / 2, top: box.top + (box.height - height) / 2 };
+    for (const [name, value] of Object.entries(unturned)) this.filmBox.style.setProperty(name, `${value}px`);
+    this.filmBox.style.transform = turns || flipped ? `scaleX(${flipped ? -1 : 1}) rotate(${90 * turns}deg)` : "";
+    /** @param {Point} point @returns {Point} */
+    const toScreen = (point) => {
+      const [x, y] = toView(point, orientation);
+      return [box.left + x * box.width, box.top + y * box.height];
+    };
     this.measurements.draw(this.film, toScreen);
     /** @param {number} levels */
     const share = (levels) => Math.round((100 * levels) / LEVELS);
@@ -161,18 +192,34 @@ export class Viewer {
       `W ${share(this.width)}% L ${share(this.centre)}%`,
       `${this.zoom.toFixed(1)}×`,
       this.inverted && "Inverted",
+      turns && `Turned ${90 * turns}°`,
       Viewer.tool === "ratio" && this.measurements.ratioHint,
     );
-    fill(this.readout, state);
+    fill(this.readout, flipped && [h("mark", {}, "Flipped left to right"), " "], state);
   }
 
   /**
-   * The pointer's place on the film, as fractions.
+   * The pointer's place on the film as it is shown, as fractions.
    * @param {{ clientX: number, clientY: number }} event
    */
   pointer({ clientX, clientY }) {
     const { left, top, width, height } = this.filmBox.getBoundingClientRect();
     return { x: (clientX - left) / width, y: (clientY - top) / height };
+  }
+
+  /**
+   * Its place on the film as it was given, and never outside it.
+   * @param {PointerEvent} event
+   */
+  pointOnFilm(event) {
+    const { x, y } = this.pointer(event);
+    return fromView([Math.min(Math.max(x, 0), 1), Math.min(Math.max(y, 0), 1)], this.orientation);
+  }
+
+  /** @param {PointerEvent} event */
+  handleUnder({ clientX, clientY, pointerType }) {
+    const { left, top } = this.viewport.getBoundingClientRect();
+    return this.measurements.handleAt([clientX - left, clientY - top], REACH_PIXELS[pointerType === "touch" ? "touch" : "mouse"]);
   }
 
   /** @param {number} factor */
@@ -196,6 +243,7 @@ export class Viewer {
 
   /** @param {PointerEvent} event */
   move(event) {
+    if (!this.pointers.size) this.viewport.classList.toggle("on-handle", Boolean(this.levels && this.handleUnder(event)));
     if (!this.pointers.has(event.pointerId) || !this.levels) return;
     const before = [...this.pointers.values()];
     this.pointers.set(event.pointerId, event);
@@ -208,6 +256,7 @@ export class Viewer {
     this.pointers.delete(event.pointerId);
     this.onDrag = null;
     this.measurements.finish();
+    this.place();
   }
 
   /**
@@ -231,9 +280,15 @@ export class Viewer {
    * @returns {(event: PointerEvent) => void}
    */
   dragFrom(start) {
-    const { film, centre, width, focus, box } = this;
-    const tool = start.button || start.shiftKey ? "pan" : Viewer.tool;
-    if (tool === "ruler" || tool === "ratio") this.measurements.begin(tool, this.pointer(start));
+    const { centre, width, focus, box, measurements } = this;
+    const film = required(this.film, "The film");
+    const isPan = start.button || start.shiftKey;
+    const handle = !isPan && !measurements.firstWidth && this.handleUnder(start);
+    const tool = isPan ? "pan" : handle ? null : Viewer.tool;
+    const measure =
+      (handle && measurements.dragHandle(handle, film)) ||
+      (tool === "ruler" && measurements.drawRuler(this.pointOnFilm(start), film)) ||
+      (tool === "ratio" && measurements.drawWidth(this.pointOnFilm(start), film));
     let isDrag = false;
     return (event) => {
       const [dx, dy] = [event.clientX - start.clientX, event.clientY - start.clientY];
@@ -245,7 +300,7 @@ export class Viewer {
         return this.paint();
       }
       if (tool === "pan") this.focus = { x: focus.x - dx / box.width, y: focus.y - dy / box.height };
-      if (this.measurements.drawing) this.measurements.extend(this.pointer(event));
+      if (measure) measure(this.pointOnFilm(event));
       this.place();
     };
   }

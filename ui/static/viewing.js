@@ -1,12 +1,14 @@
 // The middle of the screen: the film, the tools, and what opens beside it.
 
 import { get, post } from "./api.js";
-import { $, $$, $as, fill, h, isPressed, required, root, setPressed } from "./dom.js";
+import { $, $$, $as, fill, h, isPressed, required, root, setPressed, toast } from "./dom.js";
 import { capitalised, joined } from "./format.js";
+import { Measurements } from "./measurements.js";
 import { markAsSeen, showPatient } from "./patient.js";
 import { Viewer } from "./viewer.js";
 
-/** @import { Draft, Film, PackedMap, Relation, Study, StudyRow } from "./types.js" */
+/** @import { ReportDocument } from "./document.js" */
+/** @import { Draft, Film, Measurement, PackedMap, Relation, Study, StudyRow } from "./types.js" */
 /** @import { Tool } from "./viewer.js" */
 
 const main = new Viewer($("#main-viewer"));
@@ -14,6 +16,9 @@ const side = new Viewer($("#side-viewer"));
 let active = main;
 /** @type {Study | null} */
 let study = null;
+/** @type {ReportDocument | null} */
+let report = null;
+let annotated = "";
 /** @type {string | null} */
 let besideKey = null;
 /** @type {StudyRow[]} */
@@ -24,6 +29,8 @@ const RELATIONS = { prior: "Prior", possible_prior: "Possible prior", lateral_st
 const VERDICTS = { same: "Same patient", doubt: "Patient in doubt", different: "Not linked to this patient" };
 /** @type {Tool[]} */
 export const TOOLS = ["window", "pan", "ruler", "ratio"];
+
+const MAX_MEASUREMENTS = 50;
 
 const shownStudy = () => required(study, "The study");
 
@@ -50,11 +57,59 @@ for (const viewer of [main, side]) viewer.root.addEventListener("pointerdown", (
 export function chooseTool(tool) {
   Viewer.tool = $("#viewers").dataset.using = tool;
   for (const button of $$("[data-tool]")) setPressed(button, button.dataset.tool === tool);
+  for (const viewer of [main, side]) viewer.measurements.firstWidth = null;
+  showAnatomy(Measurements.showsAnatomy || tool === "ratio");
+}
+
+/** @param {boolean} shown */
+function showAnatomy(shown) {
+  Measurements.showsAnatomy = shown;
+  setPressed($("#toggle-anatomy"), shown);
   main.place();
   side.place();
 }
 
+export function toggleAnatomy() {
+  localStorage.outlines = Measurements.showsAnatomy ? "off" : "on";
+  if (Viewer.tool === "ratio") chooseTool("window");
+  showAnatomy(localStorage.outlines === "on");
+}
+
+/**
+ * @param {Viewer} viewer
+ * @param {Pick<Study, "draft" | "measurements">} source
+ * @param {ReportDocument | null} keeper the report that takes the reader's changes, if any does
+ */
+function annotate(viewer, { draft, measurements }, keeper) {
+  const film = viewer.film?.id;
+  /** @param {Measurement[]} own */
+  const keep = (own) => {
+    // A study has one ratio, whichever film it is on.
+    const hasRatio = own.some(({ kind }) => kind === "ctr");
+    const others = keeper?.measurements.filter((one) => one.film !== film && !(hasRatio && one.kind === "ctr")) ?? [];
+    if (others.length + own.length > MAX_MEASUREMENTS) return toast(`A study holds up to ${MAX_MEASUREMENTS} measurements.`);
+    keeper?.measure([...others, ...own]);
+  };
+  viewer.annotate({
+    measurements: measurements.filter((one) => one.film === film),
+    anatomy: draft && draft.film === film ? draft.anatomy : null,
+    keep: keeper && !keeper.isReadOnly ? keep : null,
+  });
+}
+
+/** @param {ReportDocument} shown */
+export function showMeasurements(shown) {
+  report = shown;
+  const state = JSON.stringify([shown.uid, shown.measurements, shown.draft?.id, shown.isReadOnly]);
+  if (state === annotated) return;
+  annotated = state;
+  annotate(main, shown, shown);
+  if (shown.study.films.some(({ id }) => id === side.film?.id)) annotate(side, shown, shown);
+}
+
 export const invert = () => active.invert();
+export const turn = () => active.turn();
+export const flip = () => active.flip();
 export const reset = () => active.reset();
 
 /** @param {number} factor */
@@ -84,6 +139,7 @@ export function showStudy(next) {
   const linksOf = (one) => JSON.stringify([one.other_studies, one.prior?.study]);
   const isRelinked = !isAnother && next && study && linksOf(next) !== linksOf(study);
   study = next;
+  annotated = "";
   if (isAnother) {
     similar = [];
     closeBeside();
@@ -211,6 +267,8 @@ async function toggleBeside(key, tag, load) {
   root.classList.add("comparing");
   activate(main);
   side.show(other, film, tag);
+  const own = report?.uid === other.study ? report : null;
+  annotate(side, own ?? other, own);
   fill($("#side-report"), other.study !== study?.study && reportOf(other));
 }
 
@@ -258,8 +316,12 @@ export function toggleSimilar(index) {
 
 for (const tool of TOOLS) $(`[data-tool="${tool}"]`).onclick = () => chooseTool(tool);
 $("#invert").onclick = invert;
+$("#turn").onclick = turn;
+$("#flip").onclick = flip;
+$("#toggle-anatomy").onclick = toggleAnatomy;
 $("#reset").onclick = reset;
 $("#toggle-overlay").onclick = toggleOverlays;
 const opacity = $as("#opacity", HTMLInputElement);
 opacity.oninput = () => $("#viewers").style.setProperty("--opacity", opacity.value);
+Measurements.showsAnatomy = localStorage.outlines !== "off";
 chooseTool("window");

@@ -76,11 +76,11 @@ class InstanceBuilder:
         details = [identity[name] for name in sorted(identity)] if self.study.corrections else []
         return dicom_uid(self.study, kind, str(report_uuid(self.study, revision)), part, *details)
 
-    def refer_to_amended(self, document: Dataset, kind: str) -> None:
+    def refer_to_amended(self, document: Dataset, kind: str, part: str = "") -> None:
         """An addendum holds the whole report, and names the one before it."""
         for revision in self.earlier[-1:]:
             amended = _dataset({name: document.get(name) for name in _REFERENCE})
-            amended.SOPInstanceUID = self._instance_uid(kind, revision)
+            amended.SOPInstanceUID = self._instance_uid(kind, revision, part)
             document.PredecessorDocumentsSequence = [self.references([amended])]
 
     def references(self, instances: Iterable[Dataset]) -> Dataset:

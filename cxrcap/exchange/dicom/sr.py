@@ -1,14 +1,16 @@
-"""The report as a Basic Text SR, by template TID 2000 (Basic Diagnostic Imaging Report)."""
+"""The report as an SR, by template TID 2000 (Basic Diagnostic Imaging Report)."""
 
 from collections.abc import Iterator
 
 from highdicom import sr
-from pydicom import uid
+from pydicom import Dataset, uid
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from ...draft import NOTICE
+from ...store.measurements import Measurement, ratio_among
 from ...store.records import RevisionRecord
+from ..identifiers import PRIVATE_SCHEME, PRIVATE_SYSTEM, RATIO_CODE, RATIO_MEANING
 from ..text import communication_line, plain
 from .instances import InstanceBuilder, person_name, signed_at
 
@@ -23,9 +25,12 @@ _SECTIONS = {
 }
 
 
-def as_sr(builder: InstanceBuilder) -> bytes:
+def as_sr(builder: InstanceBuilder, is_text_only: bool = False) -> bytes:
+    """A coded ratio needs an Enhanced SR. `is_text_only` is for a PACS that takes none."""
+    ratio = ratio_among(builder.study.measurements)
+    variant = "text only" if ratio and is_text_only else ""  # another object, so another UID
     root = sr.ContainerContentItem(codes.CID7000.DiagnosticImagingReport, False, "2000")
-    root.ContentSequence = sr.ContentSequence(list(_content(builder)))
+    root.ContentSequence = sr.ContentSequence(list(_content(builder, ratio, is_text_only)))
 
     # highdicom takes the patient and study from a film, and there may be none to refer to.
     evidence = builder.patient_and_study()
@@ -40,10 +45,12 @@ def as_sr(builder: InstanceBuilder) -> bytes:
         is_verified=True,
         verifying_observer_name=person_name(builder.latest.author),
         verifying_organization=builder.institution or "Not stated",
-        **builder.ids("sr"),
+        **builder.ids("sr", variant),
     )
-    # It has only text, so it fits the plainest class, which has the same modules and most readers.
-    document.SOPClassUID = uid.BasicTextSRStorage
+    if ratio and not is_text_only:
+        document.CodingSchemeIdentificationSequence = [_private_scheme()]
+    else:  # text fits the plainest class, which has the same modules and most readers
+        document.SOPClassUID = uid.BasicTextSRStorage
     (verifier,) = document.VerifyingObserverSequence
     verifier.VerificationDateTime = f"{signed_at(builder.latest):%Y%m%d%H%M%S%z}"
     document.pop("CurrentRequestedProcedureEvidenceSequence", None)
@@ -51,11 +58,13 @@ def as_sr(builder: InstanceBuilder) -> bytes:
         document.CurrentRequestedProcedureEvidenceSequence = [
             builder.references(builder.films.values())
         ]
-    builder.refer_to_amended(document, "sr")
+    builder.refer_to_amended(document, "sr", variant)
     return builder.finish(document)
 
 
-def _content(builder: InstanceBuilder) -> Iterator[sr.ContentItem]:
+def _content(
+    builder: InstanceBuilder, ratio: Measurement | None, is_text_only: bool
+) -> Iterator[sr.ContentItem]:
     yield sr.CodeContentItem(
         codes.DCM.LanguageOfContentItemAndDescendants,
         Code("en", "RFC5646", "English"),
@@ -66,11 +75,32 @@ def _content(builder: InstanceBuilder) -> Iterator[sr.ContentItem]:
     for revision in (signature, *addenda):
         for name, headings in _SECTIONS.items():
             if text := plain(revision.sections.get(name, "")):
-                yield _section(*headings, text, None if revision is signature else revision)
+                section = _section(*headings, text, None if revision is signature else revision)
+                if ratio and name == "findings":
+                    section.ContentSequence.extend(_ratio_items(ratio, is_text_only))
+                yield section
         if told := revision.communication:
             heading = _HEADINGS.CommunicationOfCriticalResults
             yield _section(heading, _ELEMENTS.Summary, communication_line(told), revision)
     yield _section(_HEADINGS.Recommendations, _ELEMENTS.Recommendation, NOTICE, None)
+
+
+def _ratio_items(ratio: Measurement, is_text_only: bool) -> Iterator[sr.ContentItem]:
+    if is_text_only:
+        yield sr.TextContentItem(_ELEMENTS.Finding, ratio.wording, "CONTAINS")
+        return
+    name, unit = Code(RATIO_CODE, PRIVATE_SCHEME, RATIO_MEANING), Code("{ratio}", "UCUM", "ratio")
+    yield sr.NumContentItem(name, ratio.value, unit, relationship_type="CONTAINS")
+    if ratio.magnified:
+        yield sr.TextContentItem(_ELEMENTS.Finding, ratio.wording, "CONTAINS")
+
+
+def _private_scheme() -> Dataset:
+    scheme = Dataset()
+    scheme.CodingSchemeDesignator = PRIVATE_SCHEME
+    scheme.CodingSchemeUID = f"2.25.{PRIVATE_SYSTEM.int}"
+    scheme.CodingSchemeName = "cxrcap"
+    return scheme
 
 
 def _observer(revision: RevisionRecord) -> list[sr.ContentItem]:
