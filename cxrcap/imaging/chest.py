@@ -13,7 +13,7 @@ from .crop import Frame, Picture, cut_out
 from .framing import inside_borders
 from .radiograph import Pixels
 
-SEGMENTED_SIDE = 224
+SEGMENTED_SIDE = 160
 Labels = NDArray[np.uint8]  # an `Organ` a pixel
 
 _SMALLEST_CHEST = 0.012  # of the square that the network sees

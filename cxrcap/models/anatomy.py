@@ -15,6 +15,7 @@ from .runtime import Encode
 _BACKBONE = "efficientnet_b0.ra_in1k"
 _DEPTHS = (320, 112, 40, 24)  # channels at a 32nd, 16th, 8th and quarter of the side
 _WIDTH = 48
+_LABELS_SHAPE = (256, 256)  # finer than the input, as the logits place an edge within a pixel
 
 
 class AnatomyNetwork(nn.Module):
@@ -52,7 +53,7 @@ class AnatomyNetwork(nn.Module):
 def segmenter(network: Encode) -> Segment:
     def segment(square: Pixels) -> Segmentation:
         logits, others = (
-            np.asarray(cv2.resize(maps[0].permute(1, 2, 0).numpy(), square.shape), np.float32)
+            np.asarray(cv2.resize(maps[0].permute(1, 2, 0).numpy(), _LABELS_SHAPE), np.float32)
             for maps in network(torch.from_numpy(square)[None, None])
         )
         if not np.isfinite(logits).all() or not np.isfinite(others).all():

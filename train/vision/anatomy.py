@@ -23,13 +23,13 @@ from .augment import resize, restyle
 from .layouts import Outlined, random_layout
 from .look_alikes import not_a_chest
 
-_BATCH = 96
-_EPOCHS = (120, 1000)  # over the outlined films, in each round
-_FILM_SIDE = 256
+_BATCH = 16
+_EPOCHS = (22, 120)  # over the outlined films, in each round
+_FILM_SIDE = 192
 _MIRRORED = np.array([Organ.NONE, Organ.LEFT_LUNG, Organ.RIGHT_LUNG, Organ.HEART], np.uint8)
 _NO_CHEST = np.zeros((1, 1), np.uint8)
 _NO_CHEST_SHARE = 0.16
-_MOST_UNOUTLINED = 8000
+_MOST_UNOUTLINED = 2000
 _CONFIDENT_SHARE = 0.85
 
 
@@ -165,11 +165,14 @@ def train_anatomy(
             torch.arange((epochs or usual) * len(learned)).split(_BATCH),
             lambda batch: _loss(network, batch),
             load=examples.load,
-            learning_rate=2.5e-3,
+            learning_rate=2e-3,
             final_rate=2e-5,
             check=(lambda model: _scores(model, pictures, held_out)) if held_out else None,
             state_file=work / f"anatomy-{number}.state",
         )
+        # The early layers cost a quarter of a step and have little left to learn.
+        for part in ("conv_stem", "bn1", "blocks.0", "blocks.1"):
+            network.backbone.get_submodule(part).requires_grad_(False)
         if number < len(_EPOCHS) and frontals:
             some = frontals[:: len(frontals) // _MOST_UNOUTLINED + 1]
             labels, agreement = _predict(network, pictures, some)

@@ -61,7 +61,7 @@ class Layout:
         """A viewer's panels, buttons and text, or a page's."""
         random, ink = self.random, np.zeros(_SHAPE, np.uint8)
         for _ in range(random.integers(2, 12)):
-            (x, y), (width, height) = random.integers(-20, _SIDE, 2), 2 ** random.uniform(2, 8, 2)
+            (x, y), (width, height) = random.integers(-20, _SIDE, 2), 2 ** random.uniform(2, 7.5, 2)
             self.picture[
                 max(y, 0) : max(y + int(height), 0), max(x, 0) : max(x + int(width), 0)
             ] = random.random() ** 2
