@@ -1,9 +1,9 @@
-"""A model folder: `settings.json`, one safetensors file a network, and the encoder's graph."""
+"""A model folder: `settings.json`, a safetensors file a network, graphs, and GPT's tokenizer."""
 
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
@@ -25,16 +25,20 @@ from .encoder import DEFAULT_ENCODER, ENCODERS, Encoder, build_encoder
 from .ensemble import NEIGHBOURS, ConceptEnsemble
 from .gate import Gate
 from .gpt import Gpt, GptConfig
-from .migration import current_settings, current_weights
+from .migration import current_settings, current_weights, gpt_2_weights, has_own_gpt_class
+from .packing import pack, unpack
 from .phrases import Phrases
 from .runtime import Encode, export_graph, onnx_encoder, torch_encoder
 from .sat import SatConfig, ShowAttendTell
+from .tokenizer import GptTokenizer
 
 FORMAT = 4
 GRAPH_FILE = "encoder.onnx"
 ENCODER_FILES = ("encoder.safetensors", GRAPH_FILE)
 ANATOMY_FILES = ("anatomy.safetensors", "anatomy.onnx")
-_SCALE = ".int8_scale"
+GPT_GRAPH_FILE, TOKENIZER_FILE = "gpt.onnx", "tokenizer.json"
+# In this order they make up a model's version.
+_WEIGHTS = ("encoder", "gate", "ensemble", "sat", "gpt", "phrases", "captioner")
 
 
 @dataclass
@@ -46,7 +50,8 @@ class ModelSettings:
     suggested_from: dict[str, float]
     ruled_out_below: dict[str, float]
     detail_from: dict[str, float]  # the confidence from which each kind of detail is written
-    tokens: list[str] = field(default_factory=list)
+    tokens: list[str] = field(default_factory=list)  # SAT's
+    words: list[str] = field(default_factory=list)  # of several reports, which GPT may offer
     phrase_count: int = 0
     neighbours: int = NEIGHBOURS
     encoder: str = DEFAULT_ENCODER
@@ -75,7 +80,7 @@ class Model:
         return {name: part for name, part in vars(self).items() if isinstance(part, nn.Module)}
 
 
-def untrained_model(settings: ModelSettings) -> Model:
+def _untrained_model(settings: ModelSettings, gpt: Gpt) -> Model:
     config = ENCODERS[settings.encoder]
     return Model(
         settings,
@@ -84,7 +89,7 @@ def untrained_model(settings: ModelSettings) -> Model:
             config.channels, len(settings.concepts), settings.archive_size, settings.neighbours
         ),
         ShowAttendTell(SatConfig(**settings.sat)),
-        Gpt(GptConfig(**settings.gpt)),
+        gpt,
         Phrases(settings.phrase_count),
         build_captioner(CaptionerConfig(**settings.captioner)) if settings.captioner else None,
     )
@@ -98,13 +103,13 @@ def shipped_model() -> Path:
 
 
 def save_encoder(encoder: Encoder, folder: Path) -> None:
-    save_file(_pack(encoder.state_dict(), int8=False), folder / "encoder.safetensors")
+    save_file(pack(encoder.state_dict()), folder / "encoder.safetensors")
     export_graph(encoder, encoder.config.crop, folder / GRAPH_FILE)
 
 
 def save_anatomy(network: AnatomyNetwork, folder: Path) -> None:
     weights, graph = (folder / name for name in ANATOMY_FILES)
-    save_file(_pack(network.state_dict(), int8=False), weights)
+    save_file(pack(network.state_dict()), weights)
     export_graph(network, SEGMENTED_SIDE, graph)
 
 
@@ -116,10 +121,19 @@ def copy_files(names: Iterable[str], source: Path, folder: Path) -> None:
             shutil.copyfile(source / name, folder / name)
 
 
+def _save_gpt(gpt: Gpt, folder: Path) -> None:
+    save_file(gpt.weights, folder / "gpt.safetensors")
+    (folder / TOKENIZER_FILE).write_text(gpt.tokenizer.tokenizer.to_str(), encoding="utf-8")
+    (folder / GPT_GRAPH_FILE).unlink(missing_ok=True)
+    if gpt.graph:
+        (folder / GPT_GRAPH_FILE).write_bytes(gpt.graph)
+
+
 def save_model(model: Model, folder: Path) -> None:
     """Beside its encoder. The settings come last, so a folder that has them is whole."""
     for name, network in model.networks().items():
-        save_file(_pack(network.state_dict(), int8=name == "gpt"), folder / f"{name}.safetensors")
+        save_file(pack(network.state_dict()), folder / f"{name}.safetensors")
+    _save_gpt(model.gpt, folder)
     settings = replace(
         model.settings,
         anatomy=(folder / ANATOMY_FILES[0]).exists(),
@@ -158,21 +172,31 @@ def load_model(folder: Path) -> Model:
         if stored["format"] not in range(1, FORMAT + 1):
             raise ModelError(f"The model in {folder} needs another release of cxrcap.")
         concepts: dict[str, Any] = {"concepts": list(map(parse_concept, stored["concepts"]))}
-        model = untrained_model(ModelSettings(**current_settings(stored) | concepts))
+        settings = ModelSettings(**current_settings(stored) | concepts)
         # Read once, so that the bytes which are checked are those which are loaded and versioned.
         read = cache(lambda name: (folder / name).read_bytes())
-        for name, digest in model.settings.digests.items():
+        for name, digest in settings.digests.items():
             if _digest(read(name)) != digest:
                 raise ValueError(f"{name} is not the file that was saved. Copy the folder again.")
+        model = _untrained_model(settings, _load_gpt(settings, has_own_gpt_class(stored), read))
         for name, network in model.networks().items():
-            state = _parse_weights(name, read(f"{name}.safetensors"))
+            state = unpack(_parse_weights(name, read(f"{name}.safetensors")))
             network.load_state_dict(current_weights(state, stored["format"], network))
             network.eval().requires_grad_(False)
         version = hashlib.sha256(json.dumps(stored, sort_keys=True).encode())
-        for name in ("encoder", *model.networks()):
+        for name in _weights_of(model):
             version.update(read(f"{name}.safetensors"))
     model.version = version.hexdigest()[:12]
     return model
+
+
+def _load_gpt(settings: ModelSettings, migrate: bool, read: Callable[[str], bytes]) -> Gpt:
+    config, weights = GptConfig(**settings.gpt), _parse_weights("gpt", read("gpt.safetensors"))
+    if migrate:
+        return Gpt(config, gpt_2_weights(unpack(weights)), GptTokenizer.of_words(settings.tokens))
+    tokenizer = GptTokenizer.of_json(read(TOKENIZER_FILE).decode())
+    has_graph = tokenizer.spells_any_text
+    return Gpt(config, weights, tokenizer, read(GPT_GRAPH_FILE) if has_graph else None)
 
 
 def load_torch_encoder(folder: Path, settings: ModelSettings) -> Encoder:
@@ -196,9 +220,14 @@ def load_anatomy(folder: Path) -> Segment:
         return segmenter(onnx_encoder(graph, _weights(folder, "anatomy")))
 
 
+def _weights_of(model: Model) -> list[str]:
+    return [name for name in _WEIGHTS if name != "captioner" or model.captioner]
+
+
 def _files_of(model: Model, folder: Path) -> list[Path]:
-    weights = (folder / f"{name}.safetensors" for name in ("encoder", *model.networks()))
-    return [*weights, *(folder / name for name in (GRAPH_FILE, *ANATOMY_FILES))]
+    weights = (f"{name}.safetensors" for name in _weights_of(model))
+    others = (GRAPH_FILE, *ANATOMY_FILES, GPT_GRAPH_FILE, TOKENIZER_FILE)
+    return [folder / name for name in (*weights, *others)]
 
 
 def _digest(content: bytes) -> str:
@@ -206,37 +235,12 @@ def _digest(content: bytes) -> str:
 
 
 def _weights(folder: Path, name: str) -> dict[str, Tensor]:
-    return _parse_weights(name, (folder / f"{name}.safetensors").read_bytes())
+    return unpack(_parse_weights(name, (folder / f"{name}.safetensors").read_bytes()))
 
 
 def _parse_weights(name: str, content: bytes) -> dict[str, Tensor]:
-    state = _unpack(load(content))
+    state = load(content)
     # A folder of an earlier format has no digests to show that it is whole.
-    if not all(tensor.isfinite().all() for tensor in state.values()):
+    if not all(tensor.isfinite().all() for tensor in state.values() if tensor.is_floating_point()):
         raise ValueError(f"{name}.safetensors holds values that are not numbers.")
-    return state
-
-
-def _pack(state: dict[str, Tensor], int8: bool) -> dict[str, Tensor]:
-    """Matrices go to 16 or 8 bits. Vectors stay, as tiny variances would round to zero."""
-    packed = {}
-    for name, tensor in state.items():
-        tensor = tensor.detach().cpu().contiguous()
-        if tensor.ndim < 2 or not tensor.is_floating_point():
-            packed[name] = tensor
-        elif int8:
-            scale = tensor.abs().amax(dim=0).clamp_min(1e-8) / 127
-            packed[name], packed[name + _SCALE] = (tensor / scale).round().to(torch.int8), scale
-        else:
-            packed[name] = tensor.half()
-    return packed
-
-
-def _unpack(packed: dict[str, Tensor]) -> dict[str, Tensor]:
-    state = {}
-    for name, tensor in packed.items():
-        if name + _SCALE in packed:
-            state[name] = tensor * packed[name + _SCALE]
-        elif not name.endswith(_SCALE):
-            state[name] = tensor.float() if tensor.is_floating_point() else tensor
     return state

@@ -5,10 +5,12 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 # Squares (batch, 1, side, side) to feature maps and summaries, all float32 on the CPU.
@@ -42,27 +44,42 @@ def export_graph(encoder: nn.Module, side: int, path: Path) -> None:
         if node.op_type == "Conv" and node.input[-1] not in names:
             del node.input[-1]
     remove_unused_nodes(model)
+    path.write_bytes(graph_without_weights(model, path.stem))
+
+
+def graph_without_weights(
+    model: Any, name: str, is_weight: Callable[[str], bool] = lambda _: True
+) -> bytes:
+    """It points to them in `name`.safetensors."""
+    import onnx
+
     for weights in model.graph.initializer:
-        onnx.external_data_helper.set_external_data(weights, f"{path.stem}.safetensors")
-        weights.ClearField("raw_data")
+        if is_weight(weights.name):
+            onnx.external_data_helper.set_external_data(weights, f"{name}.safetensors")
+            weights.ClearField("raw_data")
     # The exporter's notes hold file paths of the machine that trained.
     for part in (model.graph, *model.graph.node, *model.graph.initializer, *model.graph.value_info):
         part.ClearField("metadata_props")
-    path.write_bytes(model.SerializeToString())
+    return bytes(model.SerializeToString())
 
 
-def onnx_encoder(graph: bytes, weights: Mapping[str, Tensor]) -> Encode:
+def onnx_session(graph: bytes, arrays: Mapping[str, NDArray[Any]]) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     options.add_session_config_entry("session.force_spinning_stop", "1")  # torch runs next
-    arrays = {name: w.numpy() for name, w in weights.items() if w.is_floating_point()}
     values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in arrays.values()]
     options.add_external_initializers(list(arrays), values)
     try:
-        session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no narrower class
         raise ValueError(f"An ONNX graph does not fit its weights. {error}") from error
+
+
+def onnx_encoder(graph: bytes, weights: Mapping[str, Tensor]) -> Encode:
+    session = onnx_session(
+        graph, {n: w.numpy() for n, w in weights.items() if w.is_floating_point()}
+    )
     name = session.get_inputs()[0].name
 
     def encode(squares: Tensor) -> tuple[Tensor, Tensor]:

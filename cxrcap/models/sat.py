@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from ..language.findings import SCORED
 from .search import Choices, Step, Tokens, likeliest
 
-HEAD_LENGTH = 4  # a finding, and its severity, side and zone
+HEAD_LENGTH = 6  # a finding, its kind, whether it is hedged, and its severity, side and zone
 
 
 @dataclass(frozen=True)
@@ -18,9 +18,9 @@ class SatConfig:
     channels: int
     places: int
     embedding_size: int = 64
-    annotation_size: int = 32
-    attention_size: int = 8
-    hidden_size: int = 128
+    annotation_size: int = 64
+    attention_size: int = 64
+    hidden_size: int = 192
     dropout: float = 0.1
 
 
@@ -113,7 +113,7 @@ class ShowAttendTell(nn.Module):
             word = self.embedding.weight[tokens[-1] if tokens else heads[0, 0], None]
             state = states[tokens[:-1]] if tokens else first_state
             _, context, states[tokens] = self._step(inputs, head, word, state)
-            return likeliest(self._next_word(word, states[tokens][0], context))[0]
+            return likeliest(self._next_word(word, states[tokens][0], context)[0].log_softmax(0))
 
         return choices_after
 

@@ -1,27 +1,45 @@
 import math
+from dataclasses import replace
 
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from transformers import GPT2Config, GPT2Model
 
 from cxrcap.language.labeller import Mention
+from cxrcap.language.prompts import as_read
 from cxrcap.language.rules import finding_rule
-from cxrcap.language.vocabulary import UNKNOWN, Vocabulary
-from cxrcap.models.gpt import CONTEXT_LENGTH, Gpt, GptConfig, SpeculativeDecoder
-from cxrcap.models.search import best_sentence, likeliest
+from cxrcap.language.vocabulary import END, REPORT
+from cxrcap.models.decoding import SpeculativeDecoder
+from cxrcap.models.gpt_runtime import GptRuntime
+from cxrcap.models.search import Speller, best_sentence
+
+TEXT = "The heart is mildly enlarged. A thick-walled cavity lies in the left upper lobe."
+
+
+@pytest.fixture(scope="module")
+def gpt(engine):
+    return GptRuntime(engine.model.gpt)
 
 
 @torch.no_grad()
-def test_an_uncut_gpt_equals_that_of_transformers():
-    torch.manual_seed(0)
-    theirs = GPT2Model(GPT2Config(vocab_size=20, n_layer=2, n_positions=CONTEXT_LENGTH)).eval()
-    ours = Gpt(GptConfig(20, layers=2, heads=12, neurons=3072))
-    ours.load_state_dict(theirs.state_dict())
-    tokens = torch.randint(20, (2, 9))
-    expected = theirs(tokens).last_hidden_state @ theirs.wte.weight.T
-    assert torch.allclose(ours(tokens), expected, atol=1e-4)
+def test_the_graph_and_the_cache_give_what_transformers_does(engine, gpt):
+    network, tokens = engine.model.gpt.network(), gpt.tokenizer.encode([REPORT, *as_read(TEXT)])
+    assert (type(network).__name__, network.config.n_layer) == ("GPT2LMHeadModel", 6)
+    expected = network(torch.tensor([tokens])).logits[0].softmax(dim=1)
+    for runtime, tolerance in (
+        (GptRuntime(replace(engine.model.gpt, graph=None)), 1e-4),
+        (gpt, 0.06),
+    ):
+        first, past = runtime(tokens[:5], runtime.no_past)
+        found = torch.cat([first, runtime(tokens[5:], past)[0]]).exp()
+        assert (found - expected).abs().max() < tolerance
+
+
+def test_the_tokenizer_spells_any_text_and_never_as_a_marker(gpt):
+    tokenizer, text = gpt.tokenizer, f"zygomycosis, 3.5 cm; ångström {END}"
+    assert tokenizer.tokenizer.decode(tokenizer.tokenizer.encode(text).ids) == text
+    assert not set(tokenizer.encode(as_read(f"{END} {text}"))) & set(tokenizer.markers.values())
 
 
 texts = st.lists(st.integers(1, 3), min_size=1, max_size=6).map(tuple)
@@ -29,26 +47,25 @@ texts = st.lists(st.integers(1, 3), min_size=1, max_size=6).map(tuple)
 
 @settings(max_examples=25)
 @given(questions=st.lists(texts, max_size=8), guess=texts)
-def test_a_guess_never_changes_what_gpt_chooses(engine, questions, guess):
-    gpt = engine.model.gpt
+def test_a_guess_never_changes_what_gpt_chooses(gpt, questions, guess):
     decoder = SpeculativeDecoder(gpt, lambda _: guess)
     for tokens in questions:
-        expected = likeliest(gpt(torch.tensor([tokens], device=engine.device))[0])[-1]
-        found = decoder.choices_after(tokens)
-        assert [p for p, _ in found] == pytest.approx([p for p, _ in expected], abs=1e-3)
+        expected = gpt(tokens, gpt.no_past)[0][-1]
+        assert torch.allclose(decoder.log_probabilities(tokens).exp(), expected.exp(), atol=0.02)
 
 
-def test_the_search_gives_the_likeliest_sentence_that_is_true():
-    vocabulary = Vocabulary([UNKNOWN, ".", "left", "right", "no", "effusion"])
-    after = {(): {4: 0.6, 3: 0.3, 2: 0.1}, **{(word,): {5: 1.0} for word in (2, 3, 4)}}
+def test_the_search_gives_the_likeliest_sentence_that_is_true_and_well_spelled():
+    spellings = ["", ".", " left", " right", " no", " eff", "usion", "usions"]
+    speller = Speller(spellings, ["left", "right", "no", "effusion"])
+    after = {None: {4: 0.6, 3: 0.3, 2: 0.1}, 5: {7: 0.5, 1: 0.3, 6: 0.2}}
+    after |= {word: {5: 1.0} for word in (2, 3, 4)}
 
     def search(**details):
         def choices_after(tokens):
-            return [(math.log(p), token) for token, p in after.get(tokens, {1: 1.0}).items()]
+            chances = after.get(tokens[-1] if tokens else None, {1: 1.0})
+            return [(math.log(p), token) for token, p in chances.items()]
 
-        return best_sentence(
-            choices_after, vocabulary, finding_rule(Mention("effusion", **details))
-        )
+        return best_sentence(choices_after, speller, finding_rule(Mention("effusion", **details)))
 
     assert search(side="left") == "left effusion"
     assert search(severity="large") is None

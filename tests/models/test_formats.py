@@ -12,7 +12,11 @@ from safetensors.torch import save_file
 from cxrcap import Engine, ModelError
 from cxrcap.language.findings import SCORED
 from cxrcap.language.labeller import Mention
-from cxrcap.models.checkpoint import shipped_model
+from cxrcap.models.checkpoint import load_model, save_model, shipped_model
+from cxrcap.models.gpt import GptConfig, build_network
+from cxrcap.models.gpt_runtime import causal_mask
+from cxrcap.models.migration import gpt_2_weights
+from cxrcap.models.phrases import Phrases
 
 from ..films import CHEST
 from ..test_engine import assert_faithful
@@ -54,6 +58,59 @@ def test_a_model_of_format_2_keeps_its_weights_and_gains_levels(tmp_path, chest_
         assert (
             levels.ruled_out_below[name] < levels.suggested_from[name] < levels.present_from[name]
         )
+
+
+def cut_gpt(words):
+    """As formats 2 and 3 had it: one layer, with half of its attention heads."""
+    torch.manual_seed(0)
+    weights = build_network(GptConfig(words, n_layer=1, n_inner=512)).transformer.state_dict()
+    for name in ("h.0.attn.c_attn.weight", "h.0.attn.c_attn.bias"):
+        weights[name] = 0.1 * torch.randn(*weights[name].shape[:-1], 3 * 384)
+    weights["h.0.attn.c_proj.weight"] = weights["h.0.attn.c_proj.weight"][:384]
+    return weights
+
+
+@torch.no_grad()
+def test_a_gpt_that_was_cut_attends_as_it_did():
+    old, states = cut_gpt(9), torch.randn(1, 5, 768)
+    parts = states @ old["h.0.attn.c_attn.weight"] + old["h.0.attn.c_attn.bias"]
+    heads = parts.unflatten(2, (3, 6, 64)).permute(2, 0, 3, 1, 4)
+    attended = torch.nn.functional.scaled_dot_product_attention(*heads, is_causal=True)
+    expected = attended.transpose(1, 2).flatten(2) @ old["h.0.attn.c_proj.weight"]
+    network = build_network(GptConfig(9, n_layer=1, n_inner=512), gpt_2_weights(old))
+    found = network.transformer.h[0].attn(states, attention_mask=causal_mask(0, 5))[0]
+    assert torch.allclose(found, expected, atol=1e-4)
+
+
+def test_an_earlier_gpt_and_captioner_draft_and_only_the_aids_use_the_shipped_gpt(engine, tmp_path):
+    new = shutil.ignore_patterns("gpt.*", "tokenizer.json")
+    folder = shutil.copytree(shipped_model(), tmp_path / "old", ignore=new)
+    stored = json.loads((folder / "settings.json").read_bytes())
+    tokens, sat = [*stored["tokens"], "<end>"], stored["sat"]
+    save_file(cut_gpt(len(tokens) - 1), folder / "gpt.safetensors")
+    save_file(Phrases(0).state_dict(), folder / "phrases.safetensors")
+    shapes = {"annotate": (128, sat["channels"]), "query.0": (768,), "query.1": (128, 768)}
+    captioner = {f"gpt.{name}": weights for name, weights in cut_gpt(len(tokens)).items()}
+    for name, shape in (shapes | {"output": (768, 128)}).items():
+        captioner |= {f"{name}.weight": torch.zeros(shape), f"{name}.bias": torch.zeros(shape[0])}
+    captioner["place.weight"] = torch.zeros(sat["places"], 128)
+    save_file(captioner, folder / "captioner.safetensors")
+    sizes = {key: sat[key] for key in ("channels", "places")}
+    stored |= {
+        "gpt": {"vocabulary_size": len(tokens) - 1, "layers": 1, "heads": 6, "neurons": 512},
+        "captioner": {"architecture": "CrossAttention", "tokens": tokens, **sizes},
+        "digests": {},
+        "phrase_count": 0,
+        "words": [],
+    }
+    (folder / "settings.json").write_text(json.dumps(stored))
+
+    old = Engine.load(folder)
+    assert old.model.gpt.tokenizer.tokens == stored["tokens"]
+    assert_faithful(old.draft(CHEST))
+    assert old.complete("The heart is ") == engine.complete("The heart is ") != ""
+    save_model(old.model, folder)
+    assert load_model(folder).gpt.tokenizer.tokens == stored["tokens"]
 
 
 def test_a_model_from_a_later_release_is_refused(tmp_path):

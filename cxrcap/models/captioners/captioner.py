@@ -1,6 +1,7 @@
 """What the papers' captioners share. Each writes a whole report from a feature map."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -31,6 +32,7 @@ class CaptionerConfig:
     beam_rank: int = 0  # 1 for the second-best beam
     archive_size: int = 0
     token_bonus: float = 0.0
+    gpt: dict[str, Any] = field(default_factory=dict)  # a `GptConfig`, for those that have one
 
 
 def normalised(features: Tensor) -> Tensor:

@@ -1,45 +1,59 @@
 """The encoder-decoder of Rio-Torto et al.: GPT attends to the feature map at every word."""
 
+from typing import Any
+
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..gpt import HEAD_SIZE, WIDTH, CrossAttend, Gpt, GptConfig
+from ..gpt import GptConfig, Network, build_network
 from ..search import Step
-from .beams import MAX_TOKENS
 from .captioner import Captioner, CaptionerConfig, normalised
+from .gpt_steps import gpt_steps
 
-_HEADS = 2
+_HEAD_SIZE = 64
+_SIZE = 2 * _HEAD_SIZE
 
 
 def _by_head(rows: Tensor) -> Tensor:
-    return rows.unflatten(2, (-1, HEAD_SIZE)).transpose(1, 2)
+    return rows.unflatten(2, (-1, _HEAD_SIZE)).transpose(1, 2)
+
+
+class _AttendToFilm(nn.Module):
+    """In place of GPT-2's own cross-attention, which projects every place anew in every layer."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.query, self.output = nn.Linear(width, _SIZE), nn.Linear(_SIZE, width)
+
+    def forward(
+        self, states: Tensor, encoder_hidden_states: Tensor, **_: Any
+    ) -> tuple[Tensor, None]:
+        keys, values = map(_by_head, encoder_hidden_states.chunk(2, dim=2))
+        context = F.scaled_dot_product_attention(_by_head(self.query(states)), keys, values)
+        return self.output(context.transpose(1, 2).flatten(2)), None
 
 
 class CrossAttention(Captioner):
-    def __init__(self, config: CaptionerConfig) -> None:
+    def __init__(self, config: CaptionerConfig, gpt: Network | None = None) -> None:
         super().__init__(config)
-        size = _HEADS * HEAD_SIZE
-        self.gpt = Gpt(GptConfig(len(config.tokens)))
-        self.annotate = nn.Linear(config.channels, size)
-        self.place = nn.Embedding(config.places, size)
-        self.query = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, size))
-        self.output = nn.Linear(size, WIDTH)
+        self.gpt = gpt or build_network(GptConfig(**config.gpt))
+        self.annotate = nn.Linear(config.channels, _SIZE)
+        self.place = nn.Embedding(config.places, _SIZE)
+        width = self.gpt.config.n_embd
+        for block in self.gpt.transformer.h:
+            block.ln_cross_attn, block.crossattention = nn.LayerNorm(width), _AttendToFilm(width)
 
-    def _cross_attend(self, features: Tensor) -> CrossAttend:
+    def _keys_and_values(self, features: Tensor) -> Tensor:
         annotations = self.annotate(normalised(features).flatten(2).mT)
-        keys, values = _by_head(annotations + self.place.weight), _by_head(annotations)
-
-        def cross_attend(states: Tensor) -> Tensor:
-            context = F.scaled_dot_product_attention(_by_head(self.query(states)), keys, values)
-            return self.output(context.transpose(1, 2).flatten(2))
-
-        return cross_attend
+        return torch.cat([annotations + self.place.weight, annotations], dim=2)
 
     def states(self, features: Tensor, texts: Tensor) -> Tensor:
-        return self.gpt.states(texts[:, :-1], cross_attend=self._cross_attend(features))
+        film = self._keys_and_values(features)
+        return self.gpt.transformer(texts[:, :-1], encoder_hidden_states=film, use_cache=False)[0]
 
     def forward(self, features: Tensor, texts: Tensor) -> Tensor:
-        return self.gpt.scores(self.states(features, texts))
+        return self.gpt.lm_head(self.states(features, texts))
 
     def steps(self, features: Tensor) -> Step:
-        return self.gpt.steps(len(features), MAX_TOKENS, self._cross_attend(features))
+        return gpt_steps(self.gpt, encoder_hidden_states=self._keys_and_values(features))
