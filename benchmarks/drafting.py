@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from copy import copy
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ FASTEST_PEER = "DeiT-small + DistilGPT2"
 PEER_FILMS = {FASTEST_PEER: 12, "CvT2DistilGPT2": 3, "cxrcap, run the plain way": 30}
 PEER_BATCHES = (32, 64)
 OWN_FILMS = 200
+TYPED = "The heart is mildly enlarged. Patchy opacity lies at the right base. No pneumothorax."
 
 
 def milliseconds(action: Callable[[Any], object], inputs: Iterable[Any]) -> list[float]:
@@ -62,6 +64,12 @@ def time_own(files: Sequence[str]) -> dict[str, list[float]]:
         "its first draft": times[:1],
         "a rewrite": milliseconds(rewrite, readings),
         "a rewrite from stored features": milliseconds(rewrite, map(copy, readings)),
+        "`Engine.impression`": milliseconds(engine.impression, [d.findings for d in drafts[:50]]),
+        "`Engine.complete`, at each key": [
+            time
+            for draft in drafts[:5]
+            for time in milliseconds(partial(engine.complete, draft=draft), accumulate(TYPED))
+        ],
     }
 
 
@@ -82,9 +90,8 @@ def time_stages(files: Sequence[str]) -> dict[str, float]:
     writer = engine._writer
     for name, owner, method in [
         ("encoder", engine, "encode"),
-        ("SAT's sentences", writer, "_summary"),
-        ("GPT's sentences", writer, "_rest"),
-        ("GPT's sentences", writer, "_impression"),
+        ("SAT's sentences", writer, "_by_sat"),
+        ("GPT's sentences", writer.continuer, "write"),
         ("word attention", writer, "attention"),
     ]:
         setattr(owner, method, partial(timed, name, getattr(owner, method)))

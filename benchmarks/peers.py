@@ -1,6 +1,7 @@
 """What drafting is timed against. Random weights cost the same as trained ones."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -20,7 +21,7 @@ from transformers import (
 from cxrcap import Engine
 from cxrcap.draft import Draft
 from cxrcap.language.findings import SCORED
-from cxrcap.models.checkpoint import load_model, load_torch_encoder, shipped_model
+from cxrcap.models.checkpoint import load_anatomy, load_model, load_torch_encoder, shipped_model
 from cxrcap.models.runtime import torch_encoder
 
 Captioner = Callable[[Sequence[str]], object]
@@ -74,14 +75,15 @@ def library_grad_cams(engine: Engine, draft: Draft) -> np.ndarray:
 
 
 def plain_engine(device: torch.device) -> Engine:
-    """The shipped model with its encoder in torch, and one GPT pass for every token."""
-    model = load_model(shipped_model())
-    model.phrases.guess = lambda *_: ()
-    encoder = load_torch_encoder(shipped_model(), model.settings)
-    engine = Engine(
-        model, torch_encoder(encoder, device), device, segment=Engine.load().screener.segment
-    )
-    engine._writer._read_ahead = lambda *_: None
+    """The shipped model in torch and transformers, with no guesses and nothing remembered."""
+    folder = shipped_model()
+    model = load_model(folder)
+    model.gpt, model.phrases.guess = replace(model.gpt, graph=None), lambda _: ()
+    encoder = torch_encoder(load_torch_encoder(folder, model.settings), device)
+    segment = load_anatomy(folder) if model.settings.anatomy else None
+    engine = Engine(model, encoder, device, segment=segment)
+    continuer = engine._writer.continuer
+    continuer._remembered = continuer._write
     return engine
 
 

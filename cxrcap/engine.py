@@ -17,7 +17,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from .draft import CamMethod, Concept, Draft, FilmWarning, HeatMap, Reading, Word
+from .drafting.aids import WritingAids
 from .drafting.calls import Calls, call_of_detail, make_calls
+from .drafting.continuation import Continuer
 from .drafting.heat_maps import heat_maps
 from .drafting.screening import GateOutput, PreparedFilm, Screener
 from .drafting.writer import DecodingCache, Sentence, Writer
@@ -25,6 +27,7 @@ from .errors import CxrcapError, FilmError, ModelError
 from .imaging.chest import Segment
 from .imaging.radiograph import Pixels, Radiograph
 from .imaging.read import read_film
+from .language.checks import DraftCalls
 from .language.concepts import ConceptKey, Detail
 from .language.findings import ABNORMAL, DETAILS, SCORED, detail_kinds
 from .language.labeller import Mention
@@ -34,6 +37,7 @@ from .models.checkpoint import Model, load_anatomy, load_encoder, load_model, sh
 from .models.encoder import ENCODERS
 from .models.ensemble import EnsembleOutput, geometry_of
 from .models.gate import KINDS, NOTICES
+from .models.gpt_runtime import GptRuntime
 from .models.runtime import Encode, one_thread
 from .models.sat import AttentionInputs
 from .support.parallel import Item, Result, in_parallel
@@ -78,16 +82,15 @@ class Engine:
         segment: Segment | None = None,
     ) -> None:
         self.model, self.encode, self.device, self.cam = model, encode, device, cam
-        # The other networks are so small that a GPU would only make them wait.
-        gpt = model.gpt.to(device)
-        self._writer = Writer(model.sat, gpt, model.phrases, Vocabulary(model.settings.tokens))
+        # The rest runs on the CPU: a token at a time, a GPU would only make it wait.
+        gpt, settings = GptRuntime(model.gpt), model.settings
+        continuer = Continuer(gpt, model.phrases, {*settings.tokens, *settings.words})
+        self._writer = Writer(model.sat, Vocabulary(settings.tokens), continuer)
+        self._aids = WritingAids(model, gpt)
         self._analyses = WeakKeyDictionary[Reading, _Analysis]()
         self._device_lock = threading.Lock() if device.type == "mps" else nullcontext()
         config = ENCODERS[model.settings.encoder]
         self.screener = Screener(segment, config.crop, self._screen)
-        blank = torch.zeros(1, config.channels, config.grid, config.grid)
-        with one_thread(), torch.inference_mode():
-            self._writer.warm_up(self._attention_inputs(blank, model.ensemble.output(blank)))
 
     @classmethod
     def load(
@@ -150,7 +153,7 @@ class Engine:
             calls = calls.overruled_by(changes)
 
             stated = list(calls.written.values())
-            sentences = self._writer.write(cache, stated, calls.ruled_out, proposals)
+            sentences = self._writer.write(cache, stated, calls.kinds, calls.ruled_out, proposals)
             return Draft(
                 words=list(self._words(cache, sentences, reading)),
                 concepts=list(_concepts(found, calls.mentions)),
@@ -160,6 +163,21 @@ class Engine:
                 reading=reading,
                 embedding=found.embedding.copy(),
             )
+
+    def impression(self, findings: str) -> str:
+        """The Impression for a reader's Findings."""
+        with one_thread():
+            return self._aids.concluder.impression(findings)
+
+    def complete(self, text: str, draft: Draft | DraftCalls | None = None) -> str:
+        """What is likely to follow `text`, character for character. It may be empty.
+
+        `text` is the Findings so far, or the Findings, "Impression:" and the Impression so far.
+        With `draft`, the offer follows its calls and denies only what they rule out.
+        """
+        calls = _calls_of(draft) if isinstance(draft, Draft) else draft
+        with one_thread():
+            return self._aids.completer.complete(text, calls)
 
     def _analyse(self, reading: Reading) -> _Analysis:
         concepts, ensemble = self.model.settings.concepts, self.model.ensemble
@@ -257,6 +275,13 @@ def _concepts(found: _Analysis, calls: Mapping[str, Mention]) -> Iterator[Concep
             probability = min(probabilities[detail], probabilities[detail.finding])
             call = call_of_detail(detail, probability, calls)
             yield Concept(detail, round(probability, 4), call, maps[detail.finding])
+
+
+def _calls_of(draft: Draft) -> DraftCalls:
+    called = [c for c in draft.finding_concepts if c.call != "absent"]
+    stated = [Mention(c.name, c.call, **c.details) for c in called if c.call == "present"]
+    suggested = [c.name for c in called if c.call == "uncertain"]
+    return DraftCalls(present=stated, suggested=suggested, unchecked=draft.unchecked)
 
 
 def _checked(change: Mention) -> Mention:

@@ -21,7 +21,8 @@ from cxrcap.draft import peak_of
 from cxrcap.drafting.screening import GateOutput
 from cxrcap.imaging.read import decode_film
 from cxrcap.language.claims import denied_findings
-from cxrcap.language.findings import SCORED
+from cxrcap.language.conclusions import INCIDENTAL
+from cxrcap.language.findings import ACUTE_FINDINGS, SCORED
 from cxrcap.language.labeller import Mention, affirmed_findings, label_report
 from cxrcap.models.checkpoint import shipped_model
 
@@ -35,7 +36,9 @@ def film_of(pixels):
 def assert_faithful(draft, hedged_by_reader=()):
     calls = {concept.name: concept.call for concept in draft.concepts}
     stated = {name for name in SCORED if calls[name] == "present"} | set(hedged_by_reader)
-    assert affirmed_findings(draft.findings) == affirmed_findings(draft.impression) == stated
+    assert affirmed_findings(draft.findings) == stated
+    assert stated - INCIDENTAL - {"device"} <= affirmed_findings(draft.impression) <= stated
+    assert bool(re.search("acute|active", draft.impression)) == stated.isdisjoint(ACUTE_FINDINGS)
     ruled_out = {name for name in SCORED if calls[name] == "absent"} - set(draft.unchecked)
     assert denied_findings(f"{draft.findings} {draft.impression}") <= ruled_out - {"spine"}
     assert not re.search(r"mediastin|\bbon[ey]|osseous|free air|normal chest", draft.findings, re.I)

@@ -1,16 +1,18 @@
 """From probabilities to calls: each finding is stated, suggested, not ruled out, or ruled out."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ..language.concepts import ConceptKey, Detail
 from ..language.findings import ABNORMAL, DETAILS, SCORED, Call, predicted_kinds
+from ..language.kinds import KINDS, kinds_of
 from ..language.labeller import Mention
 from ..models.checkpoint import ModelSettings
 from ..models.sides import ZONES
 
 SURE_FROM = 2 / 3  # a stated finding that is less likely is hedged
 OTHER_UNCERTAIN_FROM = 0.3
+KIND_FROM = 0.7  # the likeliest kind's share of its finding
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Calls:
     mentions: dict[str, Mention]  # `present` is stated, and `uncertain` is suggested
     written: dict[str, Mention]  # what the text affirms; here `uncertain` means hedged
     ruled_out: frozenset[str]
+    kinds: dict[str, str] = field(default_factory=dict)  # by finding, where it can be told
 
     @property
     def unchecked(self) -> list[str]:
@@ -34,6 +37,7 @@ class Calls:
             self.mentions | changed,
             {name: written[name] for name in SCORED if name in written.keys() - absent},
             self.ruled_out.difference(changed) | absent,
+            self.kinds,
         )
 
 
@@ -52,6 +56,16 @@ def likeliest_detail(
         return None
     detail = max(options, key=options.__getitem__)
     return detail, options[detail] / max(sum(options.values()), probabilities[finding], 1e-9)
+
+
+def called_kind(probabilities: Mapping[ConceptKey, float], finding: str) -> str | None:
+    """A model that knows only one kind of a finding can't tell it from the others."""
+    details = {name: Detail(finding, KINDS[name].code) for name in kinds_of(finding)}
+    options = {name: probabilities[key] for name, key in details.items() if key in probabilities}
+    if len(options) < 2:
+        return None
+    kind = max(options, key=options.__getitem__)
+    return kind if options[kind] >= KIND_FROM * sum(options.values()) > 0 else None
 
 
 def make_calls(
@@ -81,7 +95,9 @@ def make_calls(
             mentions[name] = Mention(name, "absent")
             if probability < settings.ruled_out_below[name]:
                 ruled_out.add(name)
-    return Calls(mentions, written, frozenset(ruled_out))
+    flagged = (name for name in SCORED if mentions[name].call != "absent")
+    told = {name: one for name in flagged if (one := called_kind(probabilities, name))}
+    return Calls(mentions, written, frozenset(ruled_out), told)
 
 
 def call_of_detail(detail: Detail, probability: float, calls: Mapping[str, Mention]) -> Call:

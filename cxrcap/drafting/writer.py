@@ -1,7 +1,7 @@
 """SAT, then GPT (Selivanov et al., approach 2), each sentence held to the calls."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor
@@ -9,41 +9,16 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ..language import rules
 from ..language.claims import claims_of, reading_order
+from ..language.conclusions import clauses, concluded_findings, joined, related_pairs, separated
 from ..language.findings import SCORED
+from ..language.kinds import USUAL_KINDS, kind_in
 from ..language.labeller import Mention
 from ..language.text import to_words
-from ..language.vocabulary import (
-    IMPRESSION,
-    OPENING,
-    ROUTINE,
-    Section,
-    Source,
-    Vocabulary,
-    head_of,
-    prompt_of,
-    words_of,
-)
-from ..models.gpt import Gpt, SpeculativeDecoder
-from ..models.migration import impression_cue
-from ..models.phrases import Phrases
+from ..language.vocabulary import ROUTINE, Vocabulary, head_of
 from ..models.sat import HEAD_LENGTH, AttentionInputs, ShowAttendTell
-from ..models.search import Choices, Tokens, best_sentence
-from .lookahead import Lookahead
-
-MAX_SENTENCES = 6
-
-# The usual reports: what is stated, and what else is not ruled out.
-_WARM_UP_CALLS = (
-    *((names, ()) for names in ((), ("cardiomegaly",), ("opacity",), ("effusion",))),
-    *(((), ("granuloma", name)) for name in ("spine", "pneumothorax", "effusion", "opacity")),
-)
-
-
-@dataclass(frozen=True)
-class Sentence:
-    text: str
-    section: Section
-    source: Source
+from ..models.search import Speller, best_sentence
+from .continuation import Continuer, first_allowed
+from .continuation import Sentence as Sentence
 
 
 @dataclass(frozen=True)
@@ -51,23 +26,25 @@ class DecodingCache:
     """What SAT has made of one film so far. A rewrite works out only what it changes."""
 
     inputs: AttentionInputs
-    sentences: dict[Mention, Sentence] = field(default_factory=dict)
-    attention: dict[Sentence, Tensor] = field(default_factory=dict)
+    sentences: dict[tuple[Mention, str | None], Sentence] = field(default_factory=dict)
+    attention: dict[str, Tensor] = field(default_factory=dict)
 
 
-def sat_head(sentence: str, opens_report: bool) -> list[str]:
+def finding_head(mention: Mention, kind: str | None) -> list[str]:
+    return [*head_of([mention]), *([f"<{kind}>"] if kind else [])]
+
+
+def sat_head(sentence: str) -> list[str]:
     """The head under which SAT writes, or reads back, a sentence."""
     claims = claims_of(sentence)
     if stated := [mention for mention in claims.affirmed if mention.finding in SCORED]:
-        return head_of(stated[:1])[:HEAD_LENGTH]
-    denied = [f"<{name}>" for name in SCORED if name in claims.denied]
-    return [OPENING] if opens_report else [ROUTINE, *denied][:HEAD_LENGTH]
+        return finding_head(stated[0], kind_in(sentence, stated[0].finding))
+    return [ROUTINE, *(f"<{name}>" for name in SCORED if name in claims.denied)]
 
 
 def encode_heads(heads: Sequence[Sequence[str]], vocabulary: Vocabulary) -> Tensor:
-    return torch.tensor(
-        [(vocabulary.encode(head) + [0] * HEAD_LENGTH)[:HEAD_LENGTH] for head in heads]
-    )
+    known = (vocabulary.encode(filter(vocabulary.__contains__, head)) for head in heads)
+    return torch.tensor([(head + [0] * HEAD_LENGTH)[:HEAD_LENGTH] for head in known])
 
 
 def encode_sentences(sentences: Sequence[str], vocabulary: Vocabulary) -> Tensor:
@@ -75,175 +52,110 @@ def encode_sentences(sentences: Sequence[str], vocabulary: Vocabulary) -> Tensor
     return pad_sequence(rows, batch_first=True)
 
 
-def _or_fixed(text: str | None, section: Section, source: Source, fallback: str) -> Sentence:
-    return Sentence(text, section, source) if text else Sentence(fallback, section, "fixed")
-
-
-def _first_allowed(
-    proposed: Sequence[Sentence], section: Section, rule: rules.Rule
-) -> Sentence | None:
-    return next((one for one in proposed if one.section == section and rule.allows(one.text)), None)
-
-
-def _proposed_routine(
-    proposed: Sequence[Sentence], ruled_out: Collection[str], summary: Sequence[Sentence]
+def _with_related_joined(
+    sentences: Sequence[Sentence], stated: Sequence[Mention]
 ) -> list[Sentence]:
-    kept = list(summary)
-    while one := _first_allowed(
-        proposed, "findings", rules.routine_rule(ruled_out, [s.text for s in kept])
-    ):
-        kept.append(one)
-    return kept[len(summary) :]
+    """A pair takes the place of its more pressing finding."""
+    places = {m: at for at, one in enumerate(sentences) for m in claims_of(one.text).affirmed}
+    kept = dict(enumerate(sentences))
+    for pair in related_pairs([mention for mention in stated if mention in places]):
+        first, second = (places[mention] for mention in pair)
+        if text := joined(kept[first].text, kept[second].text):
+            sources = {kept[first].source, kept[second].source}
+            source = "fixed" if "fixed" in sources else kept[first].source
+            kept[min(first, second)] = replace(kept[first], text=text, source=source)
+            del kept[max(first, second)]
+    return list(kept.values())
 
 
 class Writer:
-    def __init__(
-        self, sat: ShowAttendTell, gpt: Gpt, phrases: Phrases, vocabulary: Vocabulary
-    ) -> None:
-        self.sat, self.gpt, self.phrases, self.vocabulary = sat, gpt, phrases, vocabulary
-        self.lookahead = Lookahead()
-        self._cue = impression_cue(vocabulary.tokens)
-
-    def warm_up(self, inputs: AttentionInputs) -> None:
-        """Writes the usual reports, to learn GPT's usual sentences."""
-        for names, not_ruled_out in _WARM_UP_CALLS:
-            stated = list(map(Mention, names))
-            summary = {m: Sentence(rules.fixed_sentence(m), "findings", "fixed") for m in stated}
-            report = self.write(
-                DecodingCache(inputs, summary), stated, SCORED.keys() - {*names, *not_ruled_out}
-            )
-            by_gpt = [one for one in report if one.source == "gpt"]
-            self.lookahead.learn([one.text for one in by_gpt if one.section == "findings"])
-            if not names and not not_ruled_out:
-                self.lookahead.normal_impression = [report[-1].text]
+    def __init__(self, sat: ShowAttendTell, vocabulary: Vocabulary, continuer: Continuer) -> None:
+        self.sat, self.vocabulary, self.continuer = sat, vocabulary, continuer
+        self._speller = Speller(vocabulary.spellings, vocabulary.tokens)
+        # A SAT of an earlier format can't be told a kind.
+        self._knows_kinds = f"<{USUAL_KINDS['spine']}>" in vocabulary
 
     def write(
         self,
         cache: DecodingCache,
         stated: Sequence[Mention],
+        kinds: Mapping[str, str],
         ruled_out: Collection[str],
         proposed: Sequence[Sentence] = (),
     ) -> list[Sentence]:
         """`proposed` sentences, as of another captioner, come first where the rules allow them."""
-        withheld = SCORED.keys() - ruled_out - {mention.finding for mention in stated}
-        gpt = SpeculativeDecoder(
-            self.gpt, lambda tokens: self.phrases.guess(tokens, self.vocabulary.stop)
-        )
+        proposed = [replace(one, text=text) for one in proposed for text in separated(one.text)]
+        summary = [self._statement(cache, m, kinds.get(m.finding), proposed) for m in stated]
+        routine = self._routine(cache, summary, ruled_out, proposed)
+        said = [one.text for one in summary + routine]
+        named = {m.finding: kind_in(text, m.finding) for m, text in zip(stated, said, strict=False)}
+        rest = self.continuer.write(stated, said, concluded_findings(named), ruled_out, proposed)
 
-        summary = self._summary(cache, stated, ruled_out, proposed)
-        said = [sentence.text for sentence in summary]
-        prompt = prompt_of(stated, withheld, said)
-        ending = self._likely_impression(stated, said, ruled_out)
-        rest = _proposed_routine(proposed, ruled_out, summary)
-        rest = rest or self._rest(gpt, prompt, said, ruled_out, ending)
-        missing = rules.fixed_denials(ruled_out, [*said, *(sentence.text for sentence in rest)])
-        rest += [Sentence(text, "findings", "fixed") for text in missing]
-        prompt += [*words_of(sentence.text for sentence in rest), IMPRESSION]
-
-        findings = sorted(summary + rest, key=lambda sentence: reading_order(sentence.text))
-        findings = findings or [Sentence(rules.NO_DEFINITE_FINDING, "findings", "fixed")]
-        self._read_ahead(gpt, prompt, ending)
-        return findings + self._impression(gpt, prompt, stated, ruled_out, summary, proposed)
+        routine += [one for one in rest if one.section == "findings"]
+        routine.sort(key=lambda sentence: reading_order(sentence.text))
+        findings = _with_related_joined(summary, stated) + routine
+        return [
+            *(findings or [Sentence(rules.NO_DEFINITE_FINDING, "findings", "fixed")]),
+            *_with_related_joined([one for one in rest if one.section == "impression"], stated),
+        ]
 
     def attention(self, cache: DecodingCache, sentences: Sequence[Sentence]) -> list[Tensor]:
         """(words, places) for each, up to 1. For SAT's own, just what it used to write them."""
-        if new := [one for one in sentences if one not in cache.attention]:
-            heads = [sat_head(one.text, opens_report=one.source == "sat") for one in new]
+        parts = [clauses(one.text) for one in sentences]
+        if new := [text for texts in parts for text in texts if text not in cache.attention]:
+            heads = encode_heads(list(map(sat_head, new)), self.vocabulary)
             # The last token is the full stop, which is shown no map.
-            words = encode_sentences([one.text for one in new], self.vocabulary)[:, :-1]
-            maps = self.sat(cache.inputs, encode_heads(heads, self.vocabulary), words)[1]
-            cache.attention.update(zip(new, maps / maps.amax(dim=2, keepdim=True), strict=True))
-        return [cache.attention[one] for one in sentences]
+            words = encode_sentences(new, self.vocabulary)[:, :-1]
+            maps = self.sat(cache.inputs, heads, words)[1]
+            for text, own in zip(new, maps / maps.amax(dim=2, keepdim=True), strict=True):
+                cache.attention[text] = own[: len(to_words(text)) - 1]
 
-    def _summary(
+        def whole(sentence: Sentence, first: Tensor, second: Tensor | None = None) -> Tensor:
+            """The words between two findings look where the second's first word does."""
+            if second is None:
+                return first
+            between = len(to_words(sentence.text)) - 1 - len(first) - len(second)
+            return torch.cat([first, second[:1].expand(between, -1), second])
+
+        return [
+            whole(sentence, *(cache.attention[text] for text in texts))
+            for sentence, texts in zip(sentences, parts, strict=True)
+        ]
+
+    def _by_sat(self, cache: DecodingCache, head: list[str], rule: rules.Rule) -> Sentence | None:
+        choices_after = self.sat.start(cache.inputs, encode_heads([head], self.vocabulary))
+        text = best_sentence(choices_after, self._speller, rule)
+        return Sentence(text, "findings", "sat") if text else None
+
+    def _statement(
+        self, cache: DecodingCache, mention: Mention, kind: str | None, proposed: Sequence[Sentence]
+    ) -> Sentence:
+        kind = kind or USUAL_KINDS.get(mention.finding)
+        if (mention, kind) not in cache.sentences:
+            plain = rules.finding_rule(mention)
+            rule = rules.kind_rule(mention, kind) if self._knows_kinds else plain
+            cache.sentences[mention, kind] = (
+                first_allowed(proposed, "findings", plain)
+                or self._by_sat(cache, finding_head(mention, kind), rule)
+                or Sentence(rules.fixed_sentence(mention, kind), "findings", "fixed")
+            )
+        return cache.sentences[mention, kind]
+
+    def _routine(
         self,
         cache: DecodingCache,
-        stated: Sequence[Mention],
+        summary: Sequence[Sentence],
         ruled_out: Collection[str],
         proposed: Sequence[Sentence],
     ) -> list[Sentence]:
-        """A sentence for each finding, or the first sentence of a report with none."""
-
-        def start_sat(head: list[str]) -> Callable[[Tokens], Choices]:
-            return self.sat.start(cache.inputs, encode_heads([head], self.vocabulary))
-
-        if not stated:
-            if not rules.fixed_denials(ruled_out, []):
-                return []
-            rule = rules.routine_rule(ruled_out, [])
-            if opening := _first_allowed(proposed, "findings", rule):
-                return [opening]
-            text = best_sentence(start_sat([OPENING]), self.vocabulary, rule, self.phrases.is_usual)
-            return [Sentence(text, "findings", "sat")] if text else []
-        for mention in set(stated) - cache.sentences.keys():
-            rule = rules.finding_rule(mention)
-            if not (sentence := _first_allowed(proposed, "findings", rule)):
-                text = best_sentence(start_sat(head_of([mention])), self.vocabulary, rule)
-                sentence = _or_fixed(text, "findings", "sat", rules.fixed_sentence(mention))
-            cache.sentences[mention] = sentence
-        return [cache.sentences[mention] for mention in stated]
-
-    def _rest(
-        self,
-        gpt: SpeculativeDecoder,
-        prompt: list[str],
-        said: list[str],
-        ruled_out: Collection[str],
-        ending: list[str],
-    ) -> list[Sentence]:
-        """The rest of Findings, until GPT turns to the Impression or has nothing true to add."""
-        rest: list[str] = []
-        while len(rest) < MAX_SENTENCES:
-            so_far, likely = prompt + words_of(rest), self.lookahead.rest(ruled_out, said, rest)
-            self._read_ahead(gpt, so_far, [*words_of(likely), IMPRESSION, *ending])
-            choices_after = self._choices_after(gpt, so_far)
-            if any(self.vocabulary.tokens[best] == IMPRESSION for _, best in choices_after(())[:1]):
-                break
-            rule = rules.routine_rule(ruled_out, said + rest)
-            text = best_sentence(choices_after, self.vocabulary, rule, self.phrases.is_usual)
-            if not text:
-                break
-            rest.append(text)
-        return [Sentence(text, "findings", "gpt") for text in rest]
-
-    def _impression(
-        self,
-        gpt: SpeculativeDecoder,
-        prompt: list[str],
-        stated: Sequence[Mention],
-        ruled_out: Collection[str],
-        summary: list[Sentence],
-        proposed: Sequence[Sentence],
-    ) -> list[Sentence]:
-        def conclude(prompt: list[str], rule: rules.Rule, fallback: str) -> Sentence:
-            if sentence := _first_allowed(proposed, "impression", rule):
-                return sentence
-            text = best_sentence(self._choices_after(gpt, prompt), self.vocabulary, rule)
-            return _or_fixed(text, "impression", "gpt", fallback)
-
-        if not stated:
-            return [conclude(prompt, *rules.no_finding_impression(ruled_out))]
-        impression = []
-        for mention, said in zip(stated, summary, strict=True):
-            prompt = prompt + self._cue(mention)
-            rule = rules.impression_rule(mention, said.text)
-            impression.append(conclude(prompt, rule, rules.short_form(mention, said.text)))
-            prompt += to_words(impression[-1].text)
-        return impression
-
-    def _likely_impression(
-        self, stated: Sequence[Mention], said: Sequence[str], ruled_out: Collection[str]
-    ) -> list[str]:
-        plain = zip(stated, map(rules.short_form, stated, said), strict=True)
-        words = [word for mention, text in plain for word in self._cue(mention) + to_words(text)]
-        rule, fixed = rules.no_finding_impression(ruled_out)
-        return words or to_words(next(filter(rule.allows, self.lookahead.normal_impression), fixed))
-
-    def _read_ahead(self, gpt: SpeculativeDecoder, prompt: list[str], likely: list[str]) -> None:
-        gpt.read(tuple(self.vocabulary.encode(prompt)), self.vocabulary.encode(likely))
-
-    def _choices_after(
-        self, gpt: SpeculativeDecoder, prompt: list[str]
-    ) -> Callable[[Tokens], Choices]:
-        before = tuple(self.vocabulary.encode(prompt))
-        return lambda tokens: gpt.choices_after(before + tokens)
+        """Those that were proposed and hold. A report that has nothing else, SAT opens."""
+        kept = list[Sentence]()
+        while one := first_allowed(
+            proposed, "findings", rules.routine_rule(ruled_out, [s.text for s in kept])
+        ):
+            kept.append(one)
+        if summary or kept or not (denials := rules.fixed_denials(ruled_out, [])):
+            return kept
+        rule = rules.denial_rule(denials[0], ruled_out, [])
+        opening = self._by_sat(cache, sat_head(denials[0]), rule)
+        return [opening] if opening else []

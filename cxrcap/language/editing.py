@@ -1,14 +1,16 @@
 """Changes to a report that one key makes. What the reader typed is never deleted."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Final
 
 from .claims import WHOLE_CHEST, claims_in, reading_order
+from .conclusions import separated
 from .labeller import Mention, label_report
 from .open_items import NORMAL_SENTENCES, PARTS, closed_items, closing_sentences
 from .rules import NO_DEFINITE_ACUTE_FINDING, NO_DEFINITE_FINDING
+from .text import display_words
 from .typed import TypedSentence, as_section, insert, remove, typed_sentences
 
 Sections = Mapping[str, str]
@@ -118,7 +120,8 @@ def _follow(
     sentences[:] = [_with_side(one, wanted) for one in sentences]
 
     position = 0
-    for fresh in typed_sentences(new):
+    told = claims_in("\n".join(one.text for one in sentences)).findings | struck_findings
+    for fresh in _parted(typed_sentences(new), told, {one.text for one in sentences}):
         texts = [one.text for one in sentences]
         if fresh.text in texts:
             position = texts.index(fresh.text) + 1
@@ -138,6 +141,18 @@ def _follow(
                 position = max(position, _in_reading_order(sentences, fresh.text))
             insert(sentences, position, fresh.text, like=section)
             position += 1
+
+
+def _parted(
+    drafted: Sequence[TypedSentence], told: set[str], kept: Collection[str]
+) -> Iterator[TypedSentence]:
+    """A sentence on two findings comes apart where the reader has their own words for one."""
+    for one in drafted:
+        if one.text in kept or len(one.claims.findings) < 2 or not one.claims.findings & told:
+            yield one
+            continue
+        for part in separated(one.text.lower().rstrip(".")):
+            yield TypedSentence(" ".join(word + mark for _, word, mark in display_words(part)))
 
 
 def _is_outdated(

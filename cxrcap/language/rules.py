@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from .claims import COMPARISON, WHOLE_CHEST, claims_of
 from .findings import ACUTE_FINDINGS, LUNG_FINDINGS, SCORED
+from .kinds import kind_in
 from .labeller import Mention, details_in
 from .text import to_words
+from .wording import described, label_for, noun_phrase, there_is, with_details
 
 # Things that one film cannot show, or that no classifier stands behind.
 _UNKNOWABLE = re.compile(
@@ -26,7 +28,7 @@ _NOT_ASSESSED = re.compile(
 _PLEURA = frozenset(["effusion", "pneumothorax"])
 _NEVER_DENIED = frozenset(["spine", "aorta", "device"])
 # The denials that every report is expected to make. The first that holds stands for later ones.
-_DENIALS = (
+DENIALS = (
     ("the heart size is normal", ("cardiomegaly",)),
     ("the lungs are clear", LUNG_FINDINGS),
     ("there is no focal consolidation", ("opacity",)),
@@ -46,17 +48,6 @@ _UNGRAMMATICAL = re.compile(
     r"|(?!.*\band\b).*(?:vasculature|vascularity|size|silhouette|mediastinum) are\b"
     r"|(?:and|or|of|with)\b|[^,]*, (?:or|and)\b[^,]*$"
 )
-_DETAIL_WORDING = {
-    "apex": "apical",
-    "base": "basilar",
-    "hilum": "hilar",
-    "upper_lobe": "upper lobe",
-    "middle_lobe": "middle lobe",
-    "lower_lobe": "lower lobe",
-    "upper": "upper zone",
-    "middle": "mid zone",
-    "lower": "lower zone",
-}
 
 
 @dataclass(frozen=True)
@@ -96,10 +87,19 @@ def finding_rule(mention: Mention) -> Rule:
     return Rule(may_begin, lambda sentence: claims_of(sentence).affirmed == (mention,))
 
 
+def kind_rule(mention: Mention, kind: str | None) -> Rule:
+    """And names just this kind of it."""
+    rule = finding_rule(mention)
+    return Rule(
+        rule.may_begin,
+        lambda sentence: rule.is_met_by(sentence) and kind_in(sentence, mention.finding) == kind,
+    )
+
+
 def impression_rule(mention: Mention, summary: str) -> Rule:
     """Restates the finding's sentence in Findings and adds nothing to it."""
     finding = finding_rule(mention)
-    known = {*_content_words(summary), *_content_words(short_form(mention, summary))}
+    known = set(_content_words(f"{summary} {short_form(mention, summary)}"))
     return Rule(
         lambda sentence: known >= set(_content_words(sentence)) and finding.may_begin(sentence),
         finding.is_met_by,
@@ -116,6 +116,7 @@ def routine_rule(ruled_out: Collection[str], earlier: Collection[str]) -> Rule:
         return (
             _is_writable(sentence)
             and not _NOT_ASSESSED.search(sentence)
+            and not re.search(r"\b(?:left|right)\b", sentence)  # what is ruled out, is on both
             and not claims.affirmed
             and claims.denied <= deniable
             # "Normal" reads as the whole chest until its noun follows.
@@ -135,15 +136,24 @@ def fixed_denials(ruled_out: Collection[str], earlier: Collection[str]) -> list[
     """The expected denials that hold, and that no `earlier` sentence has made."""
     left = set(ruled_out).difference(*(claims_of(sentence).denied for sentence in earlier))
     denials = []
-    for sentence, findings in _DENIALS:
+    for sentence, findings in DENIALS:
         if left.issuperset(findings):
             denials.append(sentence)
             left.difference_update(findings)
     return denials
 
 
+def denial_rule(fixed: str, ruled_out: Collection[str], earlier: Collection[str]) -> Rule:
+    """A routine sentence that denies all that the `fixed` one does."""
+    routine, wanted = routine_rule(ruled_out, earlier), claims_of(fixed).denied
+    return Rule(
+        routine.may_begin,
+        lambda sentence: routine.is_met_by(sentence) and claims_of(sentence).denied >= wanted,
+    )
+
+
 def no_finding_impression(ruled_out: Collection[str]) -> tuple[Rule, str]:
-    """The rule for the Impression of a draft that states nothing, and a sentence that meets it."""
+    """The rule for the Impression of a draft with nothing acute, and a sentence to meet it."""
     if not set(ACUTE_FINDINGS) <= set(ruled_out):
         text = NO_DEFINITE_ACUTE_FINDING
         return Rule(text.startswith, text.__eq__), text
@@ -155,31 +165,21 @@ def no_finding_impression(ruled_out: Collection[str]) -> tuple[Rule, str]:
     return rule, "no acute cardiopulmonary finding"
 
 
-def _label_phrase(mention: Mention) -> str:
-    finding = SCORED[mention.finding]
-    label = finding.plural if mention.side == "bilateral" and finding.plural else finding.label
-    details = " ".join(_DETAIL_WORDING.get(detail, detail) for detail in mention.details)
-    if mention.finding not in ("effusion", "pneumothorax"):
-        details = re.sub(r"(left|right)$", r"\1-sided", details)
-    return f"{details.replace('bilateral basilar', 'bibasilar')} {label}".strip()
-
-
-def fixed_sentence(mention: Mention) -> str:
+def fixed_sentence(mention: Mention, kind: str | None = None) -> str:
     """The label as a sentence."""
-    phrase, plural = _label_phrase(mention), SCORED[mention.finding].plural
-    many = phrase.endswith(plural or "volumes")
-    verb = "may be" if mention.call == "uncertain" else "are" if many else "is"
-    return f"there {verb} {'a ' if plural and not many else ''}{phrase}"
+    return there_is(with_details(label_for(mention, kind), mention), mention.call == "uncertain")
+
+
+def _label_phrase(mention: Mention, summary: str) -> str:
+    return with_details(label_for(mention, kind_in(summary, mention.finding)), mention)
 
 
 def short_form(mention: Mention, summary: str) -> str:
     """The finding's sentence as an Impression would put it."""
-    if mention.call == "uncertain":
-        return f"possible {_label_phrase(mention)}"
-    phrase = re.sub(r"^(?:there (?:is|are) )?(?:an? )?", "", summary)
-    phrase = re.sub(r" (?:(?:is|are) )?(?:seen|noted|present|identified|demonstrated)", "", phrase)
-    label_is_vaguer = " or " in SCORED[mention.finding].label or mention.finding == "device"
-    if re.search(r"\b(?:is|are|appears?)\b", phrase):
-        described = re.sub(r"^(?:the )?([a-z ]+) (?:is|are) ([a-z]+)$", r"\2 \1", summary)
-        return described if label_is_vaguer else _label_phrase(mention)
-    return phrase
+    own = noun_phrase(summary)
+    if not own and mention.finding in ("hyperinflation", "aorta"):
+        own = described(summary)
+    # A place is shorter before its finding.
+    phrase = own if own and not (mention.side or mention.zone) else _label_phrase(mention, summary)
+    phrase = phrase.removeprefix("possible ")
+    return f"possible {phrase}" if mention.call == "uncertain" else phrase

@@ -295,6 +295,13 @@ def _denied_after(finding: str, lead: str, after: str) -> bool:
     return False
 
 
+def is_denied_before(before: str, named: str, after: str, later: str = "") -> bool:
+    """Whether a cue in front denies any words at all. The arguments are those of `call_of`."""
+    before, after = before[-REACH:], after[:REACH]
+    is_denied = _forward_cue("", before, named, after) == "denial"
+    return is_denied and call_of("", before, named, after, later) == "absent"
+
+
 def call_of(finding: str, before: str, named: str, after: str, later: str = "") -> Call | None:
     """The call for the words `named`, or None if they are not about this film.
 
