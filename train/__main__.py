@@ -21,6 +21,7 @@ from .concepts import DEFAULT_METHOD, METHODS
 from .data.corpus import read_corpus
 from .data.prepare import LAYOUTS, prepare
 from .data.studies import SPLITS, DataError
+from .edits.redaction import known_words
 from .edits.trial import tune_and_promote
 from .metrics.overlap import SLOW_SCORES, check_available
 from .metrics.tables import as_markdown
@@ -31,7 +32,9 @@ from .scoring.evaluate import evaluate
 from .scoring.nih import evaluate_nih
 from .scoring.panel import evaluate_panel
 from .scoring.perturb import perturb
+from .scoring.writing import PARTS, evaluate_writing
 from .text.captioners import CAPTIONERS, DEFAULT_CAPTIONER
+from .text.pretrained_gpt import PRETRAINED_GPT
 from .vision.pipeline import make_anatomy
 
 
@@ -118,6 +121,14 @@ def _parser() -> argparse.ArgumentParser:
         "refit", parents=[learn], help="keep a model's encoder; fit its calls and decoders anew"
     )
     refit.add_argument("--model", type=Path, metavar="DIR", help="default: the shipped model")
+    for command in (train, refit):
+        command.add_argument(
+            "--gpt",
+            default=PRETRAINED_GPT,
+            metavar="HUB_ID",
+            help="a GPT-2 to fine-tune, or a model folder whose GPT is kept; default: %(default)s",
+        )
+    refit.add_argument("--keep-calls", action="store_true", help="keep its calibration and levels")
     for command in (train, anatomy, refit):
         command.add_argument(
             "--more-films",
@@ -138,6 +149,11 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser(
         "evaluate-anatomy", parents=[score], help="score its outlines against masks"
     )
+    writing = commands.add_parser(
+        "evaluate-writing", parents=[score], help="score its writing aids and its drafts' wording"
+    )
+    writing.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="these parts")
+    writing.add_argument("--with-drafts", action="store_true", help="type beside each film's draft")
     panel = commands.add_parser(
         "evaluate-panel", parents=[score], help="score its drafts against radiologists' readings"
     )
@@ -166,7 +182,16 @@ def _run(options: argparse.Namespace) -> str | dict[str, Any]:
             train_all(options.data, options.out, more_films, _from_options(Recipe, options))
         else:
             model = options.model or shipped_model()
-            refit(options.data, model, options.out, more_films, options.limit, options.epochs)
+            sizes = (options.limit, options.epochs)
+            refit(
+                options.data,
+                model,
+                options.out,
+                more_films,
+                *sizes,
+                options.gpt,
+                options.keep_calls,
+            )
         return f"The model is in {options.out}. Its work/ is needed only to resume."
     if options.command in ("export", "tune", "rollback"):
         return _learn_from_edits(options, Settings.from_environment(options))
@@ -177,6 +202,8 @@ def _run(options: argparse.Namespace) -> str | dict[str, Any]:
     arguments = (options.data, engine, options.split, options.limit)
     if options.command == "evaluate":
         return evaluate(*arguments, options.plot, options.scores)
+    if options.command == "evaluate-writing":
+        return evaluate_writing(*arguments, options.only, options.with_drafts)
     if options.command == "evaluate-panel":
         return evaluate_panel(*arguments, options.panel)
     scorers = {
@@ -195,7 +222,7 @@ def _learn_from_edits(options: argparse.Namespace, settings: Settings) -> str | 
         from .edits.export import export_signed  # only this needs SQLAlchemy
 
         # Not a site's own model, whose vocabulary might hold its radiologists' names.
-        harmless = set(load_model(shipped_model()).settings.tokens)
+        harmless = known_words(load_model(shipped_model()).settings)
         return export_signed(settings, options.out, harmless)
     model, sizes = options.model or settings.model, (options.limit, options.epochs)
     return tune_and_promote(options.data, model, options.out, settings.home, *sizes)

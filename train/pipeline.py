@@ -25,7 +25,8 @@ from .data.films import label_matrix
 from .data.work import claim
 from .text.captioners import CAPTIONERS, DEFAULT_CAPTIONER
 from .text.captioners.training import CaptionTraining
-from .text.decoders import train_decoders
+from .text.decoders import TextTraining, train_decoders, training_reports
+from .text.pretrained_gpt import PRETRAINED_GPT
 from .vision.pipeline import train_vision
 
 
@@ -38,6 +39,7 @@ class Recipe:
     anatomy: Path | None = None  # a folder with that network; by default the shipped model's
     concepts: str = DEFAULT_METHOD
     captioner: str = DEFAULT_CAPTIONER
+    gpt: str = PRETRAINED_GPT
 
 
 def train_all(data: Path, out: Path, more_films: Path, recipe: Recipe) -> None:
@@ -52,9 +54,9 @@ def train_all(data: Path, out: Path, more_films: Path, recipe: Recipe) -> None:
         f"{len(concepts)} concepts ({len(SCORED)} scored)"
     )
     anatomy = recipe.anatomy or shipped_model()
-    segment = load_anatomy(anatomy)
+    segment, all_reports = load_anatomy(anatomy), training_reports(data, recipe.limit)
     with cluster.main_process_first():
-        reports = [(study.findings, study.impression) for study in studies]
+        reports = [(study.findings, study.impression) for study in (*studies, *all_reports)]
         labels = [(film.path.name, film.labels) for film in corpus.films + val.films]
         networks = [recipe.encoder, *recipe.teachers, (anatomy / ANATOMY_FILES[0]).read_bytes()]
         # Each method keeps its own state, so a second one reuses the encoder of the first.
@@ -71,11 +73,12 @@ def train_all(data: Path, out: Path, more_films: Path, recipe: Recipe) -> None:
     settings.encoder = recipe.encoder
 
     sat_name = f"sat-{recipe.concepts}"  # SAT reads the ensemble's maps, so each method has its own
-    model = train_decoders(
-        settings, vision.gate, ensemble, studies, features, work, epochs, sat_name
-    )
+    texts = TextTraining(all_reports, studies, features, work, epochs, recipe.gpt)
+    model = train_decoders(settings, vision.gate, ensemble, texts, sat_name)
     if recipe.captioner != DEFAULT_CAPTIONER:
-        material = CaptionTraining(studies, features, truth, work, recipe.encoder, epochs)
+        material = CaptionTraining(
+            studies, features, truth, work, recipe.encoder, epochs, gpt=recipe.gpt
+        )
         model.captioner = CAPTIONERS[recipe.captioner](material)
     if cluster.is_main_process:
         copy_files(ANATOMY_FILES, anatomy, out)

@@ -21,7 +21,8 @@ from .data.films import label_matrix
 from .data.image_cache import CACHE_NAME, ImageCache
 from .data.studies import DataError
 from .data.work import claim
-from .text.decoders import train_decoders
+from .text.decoders import TextTraining, train_decoders, training_reports
+from .text.pretrained_gpt import PRETRAINED_GPT
 
 
 def require_another_folder(model: Path, out: Path) -> None:
@@ -36,25 +37,36 @@ def save_with_encoder_of(folder: Path, model: Model, out: Path) -> None:
 
 
 def refit(
-    data: Path, folder: Path, out: Path, more_films: Path, limit: int | None, epochs: int | None
+    data: Path,
+    folder: Path,
+    out: Path,
+    more_films: Path,
+    limit: int | None,
+    epochs: int | None,
+    gpt: str = PRETRAINED_GPT,
+    keep_calls: bool = False,
 ) -> None:
     require_another_folder(folder, out)
     model, work, encoder = load_model(folder), out / "work", FilmEncoder.of(Engine.load(folder))
     corpus = read_corpus(data, more_films, limit, concepts := model.settings.concepts)
     studies, reported, val = corpus.studies, corpus.reported, corpus.validation
+    reports = training_reports(data, limit)
     with accelerator().main_process_first():
         labels = [(film.path.name, film.labels) for film in reported + val.films]
         claim(
-            work, [model.version, epochs, *labels, *((s.findings, s.impression) for s in studies)]
+            work, [model.version, epochs, *labels, *((s.findings, s.impression) for s in reports)]
         )
         paths = [film.path for film in reported + val.films]
         with ImageCache(paths, [*corpus.caches, work / CACHE_NAME]) as pictures:
             features = encoder.features(pictures, reported, work / "train.h5")
             val_features = encoder.features(pictures, val.films, work / "val.h5")
 
-    rates = evenly_mixed(label_matrix(reported, concepts), concepts)
-    method = method_of(model.ensemble)
-    settings = fit_calls(model.ensemble, method, val_features, val, concepts, rates)
-    settings.encoder = model.settings.encoder
-    fitted = train_decoders(settings, model.gate, model.ensemble, studies, features, work, epochs)
+    settings = model.settings
+    if not keep_calls:
+        rates = evenly_mixed(label_matrix(reported, concepts), concepts)
+        method = method_of(model.ensemble)
+        settings = fit_calls(model.ensemble, method, val_features, val, concepts, rates)
+        settings.encoder = model.settings.encoder
+    texts = TextTraining(reports, studies, features, work, epochs, gpt)
+    fitted = train_decoders(settings, model.gate, model.ensemble, texts)
     save_with_encoder_of(folder, replace(fitted, captioner=model.captioner), out)

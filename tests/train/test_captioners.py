@@ -7,11 +7,12 @@ import torch
 
 from cxrcap import Engine
 from cxrcap.language.labeller import Mention
-from cxrcap.models.captioners.beams import MAX_TOKENS, beam_search
+from cxrcap.models.captioners.beams import beam_search
 from cxrcap.models.captioners.captioner import CaptionerConfig
+from cxrcap.models.captioners.gpt_steps import gpt_scores, gpt_steps
 from cxrcap.models.captioners.retrieval import Retrieval
 from cxrcap.models.checkpoint import load_model, save_model, shipped_model
-from cxrcap.models.gpt import Gpt, GptConfig
+from cxrcap.models.gpt import GptConfig, build_network
 from train.data.features import encode
 from train.data.studies import Study
 from train.text.captioners import CAPTIONERS
@@ -26,13 +27,9 @@ REPORTS = [
 ]
 
 
-def random_gpt(vocabulary):
+def random_gpt(_name, tokenizer):
     torch.manual_seed(0)
-    gpt = Gpt(GptConfig(len(vocabulary)))
-    for weights in gpt.parameters():
-        if weights.ndim > 1:
-            torch.nn.init.normal_(weights, std=0.02)
-    return gpt
+    return build_network(GptConfig(len(tokenizer), n_layer=1, n_head=6, n_embd=384, n_inner=256))
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +46,7 @@ def training(tmp_path_factory):
 
 @pytest.mark.parametrize("name", CAPTIONERS)
 def test_every_captioner_learns_and_runs_in_the_engine(training, name, tmp_path, monkeypatch):
-    monkeypatch.setattr("train.text.captioners.selivanov.cut_pretrained_gpt", random_gpt)
+    monkeypatch.setattr("train.text.captioners.selivanov.pretrained_gpt", random_gpt)
     model = load_model(shipped_model())
     model.captioner = CAPTIONERS[name](training)
     normal, sick = caption(model.captioner, training.features.subset([2, 3]))
@@ -115,9 +112,9 @@ def test_beams_find_what_a_greedy_search_misses():
 
 @torch.no_grad()
 def test_stepping_reordered_beams_equals_reading_them_whole():
-    gpt, texts = random_gpt(range(9)), torch.tensor([[1, 2, 3], [4, 5, 6]])
-    step = gpt.steps(2, MAX_TOKENS)
+    gpt, texts = random_gpt("", range(9)).eval(), torch.tensor([[1, 2, 3], [4, 5, 6]])
+    step = gpt_steps(gpt)
     step(texts[:, 0], torch.tensor([0, 1]))
     step(texts[:, 1], torch.tensor([0, 1]))
     swapped = step(texts.flip(0)[:, 2], torch.tensor([1, 0]))
-    assert torch.allclose(swapped, gpt(texts.flip(0))[:, -1], atol=1e-5)
+    assert torch.allclose(swapped, gpt_scores(gpt, texts.flip(0))[:, -1], atol=1e-5)

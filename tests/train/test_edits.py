@@ -22,9 +22,11 @@ from cxrcap.store.schema import now
 from cxrcap.store.studies import open_study
 from train.__main__ import main
 from train.data.image_cache import to_bytes
+from train.data.prepare.records import COLUMNS, write_table
 from train.data.studies import read_studies
 from train.edits.redaction import claimed_in, without_identifiers, without_lettering
-from train.edits.trial import trial
+from train.edits.trial import keys_gained, trial
+from train.scoring.keys import keys_to_type
 
 from ..films import CHEST, SHARED, chest, dicom_bytes, needs_shared
 from ..store.helpers import add, draft_all, sign
@@ -116,9 +118,32 @@ def test_signed_reports_mend_a_poor_model(store, engine, tmp_path, capsys):
     assert in_use.version == load_model(tmp_path / "new").version
 
     held_out = [study for study in read_studies(table) if study.split == "val"]
-    assert trial(held_out, in_use, in_use)[1] == [
-        "its gain in corrections and denials could be chance"
+    assert trial(held_out, in_use, in_use, keys_gained(held_out[:2], in_use, in_use))[1] == [
+        "its gain in keys, corrections and denials could be chance"
     ]
+
+
+@needs_shared
+@pytest.mark.slow
+def test_gpt_learns_a_sites_wording_and_is_promoted_for_the_keys_that_it_saves(tmp_path, capsys):
+    said = "Cardiac contour preserved. Both lung bases appear well aerated. Sharp angles."
+    studies = read_studies(SHARED / "openi" / "studies.csv")
+    films = [s.frontal for s in studies if s.split == "train" and s.frontal and not s.concepts]
+    rows = [
+        [row, row, "val" if row < 20 else "train", film, "", said, "Normal chest.", "normal"]
+        for row, film in enumerate(films[:120])
+    ]
+    write_table(table := tmp_path / "studies.csv", COLUMNS, rows)
+    assert main(["tune", "--data", str(table), "--out", str(tmp_path / "new"), "--json"]) == 0
+    result = json.loads(capsys.readouterr().out.splitlines()[-1])
+    assert result["promoted"]
+    assert result["more keys saved"] > 0.05
+
+
+def test_a_key_takes_an_offer_or_its_next_word_or_types_a_character():
+    offers = {"": "No ", "No ": "pleural effusion", "No pleural ": "fluid."}
+    assert keys_to_type("No pleural fluid.", lambda text: offers.get(text, "")) == 4
+    assert keys_to_type("Clear.", lambda _: "x") == 6
 
 
 @pytest.mark.parametrize("origin", [(4, 14), (70, 128), (60, 245)])

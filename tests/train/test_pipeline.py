@@ -1,9 +1,12 @@
 import json
 
 import pytest
+from transformers import AutoTokenizer
 
 from cxrcap.models.checkpoint import load_model, shipped_model
+from cxrcap.models.gpt import GptConfig, build_network
 from train.__main__ import main
+from train.text.pretrained_gpt import PRETRAINED_GPT
 
 from ..films import SHARED, needs_shared
 
@@ -19,10 +22,18 @@ def results(capsys):
     return run
 
 
+@pytest.fixture
+def tiny_gpt(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    build_network(GptConfig(50257, n_layer=1, n_head=2, n_embd=32)).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(PRETRAINED_GPT).save_pretrained(folder)
+    return str(folder)
+
+
 @needs_shared
-def test_a_small_run_gives_a_model_that_loads_and_is_scored(tmp_path, capsys, results):
+def test_a_small_run_gives_a_model_that_loads_and_is_scored(tmp_path, capsys, results, tiny_gpt):
     run = ["all", *OPEN_I, "--limit", "10", "--out", str(tmp_path), "--concepts", "adversarial"]
-    assert main([*run, "--epochs", "1", "--captioner", "joint"]) == 0
+    assert main([*run, "--epochs", "1", "--captioner", "joint", "--gpt", tiny_gpt]) == 0
     assert main([*run, "--epochs", "2"]) == 1
     assert "other data or options" in capsys.readouterr().err
 
@@ -33,11 +44,15 @@ def test_a_small_run_gives_a_model_that_loads_and_is_scored(tmp_path, capsys, re
 
 
 @needs_shared
-def test_a_refit_keeps_the_encoder_and_gives_levels(tmp_path):
-    assert main(["refit", *OPEN_I, "--limit", "10", "--epochs", "1", "--out", str(tmp_path)]) == 0
+@pytest.mark.parametrize("flags", [[], ["--keep-calls"]])
+def test_a_refit_keeps_the_encoder_and_gives_levels(tmp_path, flags):
+    run = ["refit", *OPEN_I, "--limit", "10", "--epochs", "1", "--out", str(tmp_path)]
+    assert main([*run, "--gpt", str(shipped_model()), *flags]) == 0
     old, new = (load_model(folder).settings for folder in (shipped_model(), tmp_path))
-    assert new.digests["encoder.safetensors"] == old.digests["encoder.safetensors"]
-    assert new.ruled_out_below != old.ruled_out_below
+    for kept in ("encoder.safetensors", "gpt.safetensors", "tokenizer.json"):
+        assert new.digests[kept] == old.digests[kept]
+    assert new.digests["sat.safetensors"] != old.digests["sat.safetensors"]
+    assert (new.ruled_out_below == old.ruled_out_below) == bool(flags)
 
 
 @needs_shared
@@ -55,6 +70,14 @@ def test_the_shipped_model_is_scored_every_way(tmp_path, results):
     nih = results("evaluate-nih", "--data", str(SHARED / "nih" / "images.csv"))
     assert nih["films"]["all"]["mean AUROC"] > 0.7
     assert "Grad-CAM" in nih["peak in the box"]["all"]
+
+
+@needs_shared
+def test_the_writing_is_scored(results):
+    scores = results("evaluate-writing", *OPEN_I, "--limit", "3", "--with-drafts")
+    assert [row["share saved"] > 0.2 for row in scores["keys"].values()] == [True]
+    assert scores["Impression from Findings"]["cxrcap"]["acute findings dropped"] == 0
+    assert scores["words by"].get("fixed", 0) <= 0.1
 
 
 @needs_shared

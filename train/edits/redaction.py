@@ -9,7 +9,8 @@ import numpy as np
 from cxrcap.language.claims import claims_of
 from cxrcap.language.findings import DETAILS, FINDINGS
 from cxrcap.language.labeller import Mention, label_sentence
-from cxrcap.language.text import join_words, split_sentences, to_words
+from cxrcap.language.text import PUNCTUATION, join_words, split_sentences, to_words
+from cxrcap.models.checkpoint import ModelSettings
 
 from ..data.image_cache import Bytes
 
@@ -70,6 +71,10 @@ def _masked(sentence: str, known: Collection[str]) -> list[str]:
         text if all(word in known or word == _MASK for word in text.split()) else f"{text} {_MASK}"
         for text in plain
     ]
+
+
+def known_words(settings: ModelSettings) -> set[str]:
+    return {word.lower() for word in (*settings.tokens, *settings.words, *PUNCTUATION)}
 
 
 def keep_words(text: str, known: Collection[str]) -> str:

@@ -1,31 +1,46 @@
 """A tuned model against the one in use, on patients that it did not learn from."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from cxrcap import Engine
 from cxrcap.language.findings import ACUTE_FINDINGS
-from cxrcap.models.checkpoint import shipped_model
+from cxrcap.models.checkpoint import save_model, shipped_model
 from cxrcap.models.promotion import promote
 
 from ..cluster import accelerator
-from ..data.corpus import coded_studies
+from ..data.corpus import coded_studies, spread
 from ..data.studies import DataError, Study
 from ..metrics.scores import Estimate, Labels, as_labels, mean_auroc
 from ..refit import require_another_folder
 from ..scoring.drafting import Results, draft_each
+from ..scoring.keys import keys_to_type, share_saved
 from ..scoring.usefulness import among, ratio, usefulness
-from .tune import tune
+from .tune import tune, with_gpt_of
 
 MIN_HELD_OUT = 20
+_TYPED_REPORTS = 100  # each takes a second or two with each model
+_SENTENCE_START = re.compile(r"(?:^|(?<=\. ))[a-z]")
 _AUROC_TOLERANCE = 0.005
 _FIXED_TOLERANCE = 0.02
 _WHOLE_TOLERANCE = 0.1
 _TOLERATED_DENIALS = {"acute findings denied": 0.1, "pneumothoraces denied": 0.1}
 
 
-def trial(studies: Sequence[Study], old: Engine, new: Engine) -> tuple[dict[str, Any], list[str]]:
+def keys_gained(studies: Sequence[Study], old: Engine, new: Engine) -> Estimate:
+    """How many more keys the new model saves in typing Findings, as a share of the characters."""
+    typed = spread(studies, _TYPED_REPORTS)
+    # An export is in lower case, which no reader types.
+    texts = [_SENTENCE_START.sub(lambda m: m[0].upper(), s.findings or s.impression) for s in typed]
+    before, after = ([keys_to_type(text, one.complete) for text in texts] for one in (old, new))
+    return share_saved(before, after, texts)
+
+
+def trial(
+    studies: Sequence[Study], old: Engine, new: Engine, keys: Estimate
+) -> tuple[dict[str, Any], list[str]]:
     """The scores, and each way in which the new model is not better."""
     films = [study.frontal for study in studies if study.frontal]
     truth = as_labels([study.concepts or set() for study in studies])
@@ -38,14 +53,16 @@ def trial(studies: Sequence[Study], old: Engine, new: Engine) -> tuple[dict[str,
         row["with a fixed sentence"] = sum(fixed) / len(films)
     before, after, acute = found["old"], found["new"], truth & among(ACUTE_FINDINGS)
     gains = {
+        "more keys saved": keys,
         "fewer corrections": _fewer(before.stated ^ truth, after.stated ^ truth, truth),
         "fewer denials": _fewer(before.denied & acute, after.denied & acute, acute),
     }
     change = {column: rows["new"][column] - rows["old"][column] for column in rows["old"]}
     demands = {
-        "its gain in corrections and denials could be chance": any(
+        "its gain in keys, corrections and denials could be chance": any(
             gain.interval[0] > 0 for gain in gains.values()
         ),
+        "it saves fewer keys": keys.interval[1] >= 0,
         "its drafts need more corrections": change["corrections"] <= 0,
         **{
             f"it has more {name}": change[name] <= 0 or rows["new"][name] <= most
@@ -80,7 +97,15 @@ def tune_and_promote(
     tune(training, folder, old, out, epochs)
     if not accelerator().is_main_process:
         return {}
-    scores, faults = trial(held_out, old, Engine.load(out))
+    new = Engine.load(out)
+    keys = keys_gained(held_out, old, new)
+    scores, faults = trial(held_out, old, new, keys)
+    scores = {"tuned": "the calls, SAT and GPT"} | scores
+    if faults and keys.interval[0] > 0:
+        # A site's wording is learned from far fewer reports than its films are.
+        save_model(with_gpt_of(new.model, old.model), out)
+        scores, faults = trial(held_out, old, Engine.load(out), keys)
+        scores = {"tuned": "GPT alone"} | scores
     if faults:
         return {"promoted": False, "because": "; ".join(faults)} | scores
     return {"promoted": True, "to": str(promote(home, out))} | scores

@@ -13,8 +13,8 @@ from torch.nn import functional as F
 
 from cxrcap import Engine
 from cxrcap.language.findings import ABNORMAL, SCORED
-from cxrcap.language.vocabulary import Vocabulary
-from cxrcap.models.checkpoint import Model, load_model
+from cxrcap.models.checkpoint import Model, load_model, shipped_model
+from cxrcap.models.gpt import Gpt
 from cxrcap.models.phrases import Phrases
 
 from ..cluster import accelerator
@@ -27,9 +27,10 @@ from ..data.image_cache import CACHE_NAME, ImageCache
 from ..data.studies import DataError, Study, patient_bin
 from ..data.work import claim
 from ..refit import save_with_encoder_of
-from ..text.decoders import train_gpt, train_sat
+from ..text.gpt import fine_tune, phrases_of
+from ..text.sat import train_sat
 from ..text.texts import Texts
-from .redaction import keep_words
+from .redaction import keep_words, known_words
 
 _CALIBRATION_SHARE = 4  # one patient in four
 _DECODER_EPOCHS = 2
@@ -56,7 +57,9 @@ def _recalibrate(model: Model, features: Features, studies: Sequence[Study], rat
     fitted = fit_calls(
         ensemble, method_of(ensemble), features, validation, settings.concepts, rates
     )
-    model.settings = replace(fitted, tokens=settings.tokens, encoder=settings.encoder)
+    model.settings = replace(
+        fitted, tokens=settings.tokens, words=settings.words, encoder=settings.encoder
+    )
 
 
 def _with_phrases_of(old: Phrases, new: Phrases) -> Phrases:
@@ -69,12 +72,17 @@ def _with_phrases_of(old: Phrases, new: Phrases) -> Phrases:
     return both
 
 
+def with_gpt_of(source: Model, model: Model) -> Model:
+    settings = replace(model.settings, words=source.settings.words)
+    return replace(model, settings=settings, gpt=source.gpt, phrases=source.phrases)
+
+
 def tune(
     studies: Sequence[Study], folder: Path, engine: Engine, out: Path, epochs: int | None
 ) -> None:
     """Writes to `out` the model in `folder`, which `engine` runs, tuned on `studies`."""
     model, work, cluster = load_model(folder), out / "work", accelerator()
-    vocabulary, concepts = Vocabulary(model.settings.tokens), model.settings.concepts
+    concepts = model.settings.concepts
     bins = [patient_bin(study.patient, _CALIBRATION_SHARE, "calibration") for study in studies]
     learn, check = ([row for row, b in enumerate(bins) if bool(b) == k] for k in (True, False))
     if len(learn) < MIN_STUDIES or not check:
@@ -90,7 +98,10 @@ def tune(
     _tune_heads(model, Training(features.subset(learn), labels, None, work, epochs))
     _recalibrate(model, features.subset(check), [studies[row] for row in check], labels.mean(dim=0))
 
-    known, epochs = set(vocabulary.tokens), epochs or _DECODER_EPOCHS
+    if not model.gpt.tokenizer.spells_any_text:  # its writing aids came from the shipped GPT
+        model = with_gpt_of(load_model(shipped_model()), model)
+    # GPT learns no word that it did not know, so it can offer no patient's name.
+    known, epochs = known_words(model.settings), epochs or _DECODER_EPOCHS
     reports = Texts(
         [
             replace(
@@ -101,7 +112,9 @@ def tune(
             for s in studies
         ]
     )
-    model.phrases = _with_phrases_of(model.phrases, reports.phrases(vocabulary))
-    train_gpt(model.gpt, reports, vocabulary, work, epochs, _RATE_SHARE)
+    network, tokenizer = model.gpt.network(), model.gpt.tokenizer
+    fine_tune(network, tokenizer, reports, work / "gpt.state", epochs, _RATE_SHARE)
+    model.gpt = Gpt.of(network, tokenizer, model.gpt.graph)
+    model.phrases = _with_phrases_of(model.phrases, phrases_of(reports, tokenizer))
     train_sat(model, reports, features, work / "sat.state", epochs, _RATE_SHARE)
     save_with_encoder_of(folder, model, out)

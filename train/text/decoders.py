@@ -1,119 +1,67 @@
-"""Train SAT and fine-tune GPT."""
+"""The stage of training that makes GPT and SAT."""
 
-import random
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from torch import Tensor
-from torch.nn import functional as F
-from torch.nn.utils.rnn import pad_sequence
 
-from cxrcap.drafting.writer import encode_heads, encode_sentences, sat_head
-from cxrcap.language.findings import SCORED
-from cxrcap.language.vocabulary import CONTINUE, IMPRESSION, MARKERS, Vocabulary
-from cxrcap.models.checkpoint import Model, ModelSettings
+from cxrcap.models.checkpoint import Model, ModelSettings, load_model
 from cxrcap.models.ensemble import ConceptEnsemble
 from cxrcap.models.gate import Gate
-from cxrcap.models.gpt import CONTEXT_LENGTH, Gpt
+from cxrcap.models.gpt import Gpt
+from cxrcap.models.phrases import Phrases
 from cxrcap.models.sat import SatConfig, ShowAttendTell
 
-from ..cluster import accelerator
+from ..data.corpus import spread
 from ..data.features import Features
-from ..data.studies import Study
-from ..loop import batches_by_length, fit
-from .attention import wanted_attention
-from .pretrained_gpt import cut_pretrained_gpt
-from .texts import Texts, tokens_of
-
-SAT_EPOCHS = 10
-GPT_EPOCHS = 6
-_ATTENTION_WEIGHT = 0.5
+from ..data.studies import TRAINING_SPLITS, DataError, Study, read_studies
+from .gpt import phrases_of, train_gpt
+from .pretrained_gpt import PRETRAINED_GPT
+from .sat import train_sat
+from .texts import Texts
 
 
-def train_sat(
-    model: Model,
-    texts: Texts,
-    features: Features,
-    state_file: Path,
-    epochs: int | None = None,
-    rate_share: float = 1.0,
-) -> None:
-    """SAT also learns a share of GPT's sentences, so that it can give their attention."""
-    batches = []
-    for epoch in range(epochs or SAT_EPOCHS):
-        examples, chooser = [], random.Random(epoch)
-        for film, report in enumerate(texts.epoch(epoch)):
-            later = [text for text in report.rest + report.impression if chooser.random() < 0.25]
-            for position, text in enumerate(report.summary + later):
-                head = sat_head(text, opens_report=position < len(report.summary))
-                examples.append((len(text.split()), (film, head, text)))
-        batches += batches_by_length(examples, 32, epoch)
-
-    sat = model.sat.to(device := accelerator().device).requires_grad_(True)
-    vocabulary = Vocabulary(model.settings.tokens)
-    scored = [model.settings.concepts.index(name) for name in SCORED]
-
-    def loss_of(batch: list[tuple[int, list[str], str]]) -> Tensor:
-        films, heads, sentences = (list(part) for part in zip(*batch, strict=True))
-        maps = features.maps(films)
-        evidence = model.ensemble.heads.evidence(maps)[:, scored].float()
-        view = sat.view(maps.to(device), evidence.to(device))
-        words = encode_sentences(sentences, vocabulary).to(device)
-        scores, attention = sat(view, encode_heads(heads, vocabulary).to(device), words)
-        wanted = pad_sequence(list(map(wanted_attention, sentences, evidence)), True)
-        misses = F.kl_div((attention + 1e-9).log(), wanted.to(device), reduction="sum")
-        word_loss = F.cross_entropy(scores.flatten(0, 1), words.flatten(), ignore_index=0)
-        return word_loss + _ATTENTION_WEIGHT * misses / words.count_nonzero()
-
-    fit(sat, batches, loss_of, learning_rate=6e-3 * rate_share, state_file=state_file)
+@dataclass(frozen=True)
+class TextTraining:
+    reports: Sequence[Study]  # for GPT, which needs neither films nor codes
+    studies: Sequence[Study]  # for SAT, one for each film of `features`
+    features: Features
+    work: Path
+    epochs: int | None = None
+    gpt: str = PRETRAINED_GPT  # a GPT-2 to fine-tune, or a model folder whose GPT is kept
 
 
-def train_gpt(
-    gpt: Gpt,
-    texts: Texts,
-    vocabulary: Vocabulary,
-    work: Path,
-    epochs: int | None = None,
-    rate_share: float = 1.0,
-) -> Gpt:
-    batches = []
-    for epoch in range(epochs or GPT_EPOCHS):
-        rows = [vocabulary.encode(tokens_of(one)) for one in texts.epoch(epoch) if one.impression]
-        examples = [(len(row), torch.tensor(row[:CONTEXT_LENGTH])) for row in rows]
-        batches += batches_by_length(examples, 8, epoch)
+def training_reports(data: Path, limit: int | None) -> list[Study]:
+    return spread([study for study in read_studies(data) if study.split in TRAINING_SPLITS], limit)
 
-    gpt.to(device := accelerator().device).requires_grad_(True)
-    handover, turn = vocabulary.encode([CONTINUE, IMPRESSION])
 
-    def loss_of(batch: list[Tensor]) -> Tensor:
-        tokens = pad_sequence(batch, batch_first=True).to(device)
-        continuation = (tokens[:, :-1] == handover).cumsum(dim=1) > 0
-        its_own = (tokens[:, 1:] >= len(MARKERS)) | (tokens[:, 1:] == turn)  # labels are given
-        targets = tokens[:, 1:] * (continuation & its_own)
-        return F.cross_entropy(gpt(tokens[:, :-1]).flatten(0, 1), targets.flatten(), ignore_index=0)
-
-    fit(gpt, batches, loss_of, learning_rate=1e-3 * rate_share, state_file=work / "gpt.state")
-    return gpt
+def _gpt_for(texts: Texts, training: TextTraining) -> tuple[Gpt, Phrases, list[str]]:
+    """With its usual phrases, and the words that it may offer."""
+    if not (Path(training.gpt) / "settings.json").exists():
+        gpt = train_gpt(texts, training.work, training.epochs, training.gpt)
+        return gpt, phrases_of(texts, gpt.tokenizer), texts.usual_words()
+    kept = load_model(Path(training.gpt))
+    if not kept.gpt.tokenizer.spells_any_text:
+        raise DataError(f"The GPT in {training.gpt} is of an earlier format. Leave out --gpt.")
+    return kept.gpt, kept.phrases, kept.settings.words
 
 
 def train_decoders(
     settings: ModelSettings,
     gate: Gate,
     ensemble: ConceptEnsemble,
-    studies: Sequence[Study],
-    features: Features,
-    work: Path,
-    epochs: int | None,
+    training: TextTraining,
     sat_name: str = "sat",
 ) -> Model:
-    """The whole model, with a new GPT and SAT."""
-    texts = Texts(studies)
+    """The whole model, with its GPT and a new SAT."""
+    texts, features, work = Texts(training.reports), training.features, training.work
+    gpt, phrases, words = _gpt_for(texts, training)
     vocabulary = texts.vocabulary()
-    settings.tokens = vocabulary.tokens
-    gpt = train_gpt(cut_pretrained_gpt(vocabulary), texts, vocabulary, work, epochs)
+    settings.tokens, settings.words = vocabulary.tokens, words
     torch.manual_seed(0)
     sat = ShowAttendTell(SatConfig(len(vocabulary), features.channels, features.grid**2))
-    model = Model(settings, gate, ensemble, sat, gpt, texts.phrases(vocabulary))
-    train_sat(model, texts, features, work / f"steered-{sat_name}.state", epochs)
+    model = Model(settings, gate, ensemble, sat, gpt, phrases)
+    state_file = work / f"steered-{sat_name}.state"
+    train_sat(model, Texts(training.studies), features, state_file, training.epochs)
     return model

@@ -1,49 +1,91 @@
-"""DistilGPT2, cut down for a vocabulary of whole words."""
+"""A pretrained GPT-2 with all its layers, and its vocabulary fitted to reports."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 import torch
-from torch import Tensor
+from tokenizers import Tokenizer, pre_tokenizers
 
-from cxrcap.language.vocabulary import MARKERS, Vocabulary
-from cxrcap.models.gpt import CONTEXT_LENGTH, HEAD_SIZE, Gpt, GptConfig
+from cxrcap.errors import CxrcapError
+from cxrcap.language.prompts import GPT_MARKERS
+from cxrcap.models.gpt import GptConfig, Network, build_network
+from cxrcap.models.tokenizer import GptTokenizer
 
 PRETRAINED_GPT = "distilbert/distilgpt2"
+CONTEXT_LENGTH = 384
+_WHOLE_WORD_COUNT = 25  # a rarer word keeps its pieces, whose embeddings are pretrained
+_MOST_WORDS = 4000
 
 
-def _prune_first_layer(weights: dict[str, Tensor], config: GptConfig) -> None:
-    """Keeps the attention heads and the neurons whose outputs weigh the most."""
-    by_head = weights["h.0.attn.c_proj.weight"].unflatten(0, (-1, HEAD_SIZE))
-    heads = by_head.norm(dim=(1, 2)).topk(config.heads).indices
-    neurons = weights["h.0.mlp.c_proj.weight"].norm(dim=1).topk(config.neurons).indices
-    weights["h.0.attn.c_proj.weight"] = by_head[heads].flatten(0, 1)
-    weights["h.0.mlp.c_proj.weight"] = weights["h.0.mlp.c_proj.weight"][neurons]
-    for part in ("weight", "bias"):
-        attention, feed_forward = f"h.0.attn.c_attn.{part}", f"h.0.mlp.c_fc.{part}"
-        parts = weights[attention].unflatten(-1, (3, -1, HEAD_SIZE))
-        weights[attention] = parts[..., heads, :].flatten(-3)
-        weights[feed_forward] = weights[feed_forward][..., neurons]
+def _whole_tokenizer(name: str) -> Tokenizer:
+    from transformers import AutoConfig, AutoTokenizer  # takes seconds
+
+    if (kind := AutoConfig.from_pretrained(name).model_type) != "gpt2":
+        raise CxrcapError(f"{name} is a {kind} model. Choose a GPT-2, such as {PRETRAINED_GPT}.")
+    return AutoTokenizer.from_pretrained(name).backend_tokenizer
+
+
+def _word_merges(words: Sequence[Sequence[str]]) -> list[tuple[str, str]]:
+    """Byte-pair merges go on until each of these words is one token."""
+    merges = []
+    while pairs := Counter(pair for word in words for pair in pairwise(word)):
+        first, second = max(pairs, key=lambda pair: (pairs[pair], pair))
+        merges.append((first, second))
+        joined = (
+            f" {' '.join(w)} ".replace(f" {first} {second} ", f" {first}{second} ") for w in words
+        )
+        words = [word.split() for word in joined]
+    return merges
+
+
+def report_tokenizer(name: str, texts: Sequence[str]) -> GptTokenizer:
+    """The model's own tokenizer, without the tokens that `texts` never need.
+
+    It still spells any text. Common words that it cut into pieces (pneum-oth-or-ax) become one
+    token, which shortens a report by a fifth.
+    """
+    whole = _whole_tokenizer(name)
+    counts = Counter(
+        word for text in texts for word, _ in whole.pre_tokenizer.pre_tokenize_str(f" {text}")
+    )
+    spelled = {
+        tuple(token.value for token in whole.model.tokenize(word)): count
+        for word, count in counts.most_common(_MOST_WORDS)
+    }
+    stored = json.loads(whole.to_str())
+    parts = {first + second: (first, second) for first, second in stored["model"]["merges"]}
+    kept, wanted = set(pre_tokenizers.ByteLevel.alphabet()), set().union(*spelled)
+    while wanted := wanted - kept:
+        kept |= wanted
+        wanted = {part for token in wanted for part in parts.get(token, ())}
+    added = _word_merges([word for word, n in spelled.items() if n >= _WHOLE_WORD_COUNT])
+    tokens = [*GPT_MARKERS, *sorted(kept, key=whole.get_vocab().__getitem__), *map("".join, added)]
+    stored["model"]["vocab"] = {token: index for index, token in enumerate(dict.fromkeys(tokens))}
+    stored["model"]["merges"] = [pair for token, pair in parts.items() if token in kept] + added
+    stored |= {"added_tokens": [], "post_processor": None}
+    return GptTokenizer(Tokenizer.from_str(json.dumps(stored)))
 
 
 @torch.no_grad()
-def cut_pretrained_gpt(vocabulary: Vocabulary) -> Gpt:
-    """DistilGPT2's first layer, with each word starting as the mean of its byte-pair pieces."""
-    from transformers import AutoTokenizer, GPT2Model  # takes seconds
+def pretrained_gpt(name: str, tokenizer: GptTokenizer) -> Network:
+    """A token that the model never had starts as the mean of its pieces."""
+    from transformers import GPT2LMHeadModel
 
     torch.manual_seed(0)
-    tokenizer = AutoTokenizer.from_pretrained(PRETRAINED_GPT)
-    source = GPT2Model.from_pretrained(PRETRAINED_GPT).state_dict()
-    pieces = [
-        tokenizer.encode(token if token in ".,;:" else " " + token.strip("<>").replace("_", " "))
-        for token in vocabulary.tokens
-    ]
-    source["wte.weight"] = torch.stack([source["wte.weight"][ids].mean(dim=0) for ids in pieces])
-    source["wte.weight"][: len(MARKERS)] += 0.05 * torch.randn_like(
-        source["wte.weight"][: len(MARKERS)]
-    )
-    source["wpe.weight"] = source["wpe.weight"][:CONTEXT_LENGTH]
-    # The last norm was tuned to the sixth layer's output, and swamps the first's.
-    source["ln_f.weight"].fill_(0.5)
-    source["ln_f.bias"].zero_()
-    gpt = Gpt(GptConfig(len(vocabulary)))
-    _prune_first_layer(source, gpt.config)
-    gpt.load_state_dict({name: source[name] for name in gpt.state_dict()})
-    return gpt
+    whole, source = _whole_tokenizer(name), GPT2LMHeadModel.from_pretrained(name)
+
+    def pieces(token: str, spelling: str) -> list[int]:
+        if token in tokenizer.markers:  # the line break sets it apart from the word itself
+            return list(whole.encode(f" {token.strip('<>').replace('_', ' ')}\n").ids)
+        own = whole.token_to_id(token) if tokenizer.spells_any_text else None
+        return list(whole.encode(spelling).ids) if own is None else [own]
+
+    rows = map(pieces, tokenizer.tokens, tokenizer.spellings)
+    weights = source.transformer.state_dict()
+    weights["wte.weight"] = torch.stack([weights["wte.weight"][row].mean(dim=0) for row in rows])
+    config = replace(GptConfig.of(source), vocab_size=len(tokenizer), n_positions=CONTEXT_LENGTH)
+    weights["wpe.weight"] = weights["wpe.weight"][:CONTEXT_LENGTH]
+    return build_network(config, {name: tensor.clone() for name, tensor in weights.items()})

@@ -5,13 +5,12 @@ from torch.nn import functional as F
 
 from cxrcap.models.captioners.cross_attention import CrossAttention
 from cxrcap.models.captioners.retrieval import Retrieval
-from cxrcap.models.gpt import WIDTH
 
 from .selivanov import gpt
 from .training import CaptionTraining, word_loss
 
 EPOCHS = 2
-_RATE = 1e-3
+_RATE = 4e-4
 
 
 def retrieval(training: CaptionTraining) -> Retrieval:
@@ -24,16 +23,16 @@ def retrieval(training: CaptionTraining) -> Retrieval:
 
 def cross_attention(training: CaptionTraining, concept_loss: bool = False) -> CrossAttention:
     """With `concept_loss`, a layer on the last token's state must also give the concepts."""
-    captioner = CrossAttention(training.config(CrossAttention))
-    classifier = nn.Linear(WIDTH, training.labels.shape[1])
+    model = gpt(training)
+    captioner = CrossAttention(training.config(CrossAttention, model), model)
+    classifier = nn.Linear(model.config.n_embd, training.labels.shape[1])
     classifier.bias.data = training.labels.mean(dim=0).logit(eps=1e-3)
-    captioner.gpt = gpt(training)
 
     def loss(maps: Tensor, texts: Tensor, rows: list[int]) -> Tensor:
         states = captioner.states(maps, texts)
         logits = classifier(states[range(len(rows)), texts.count_nonzero(dim=1) - 2])
         concepts = F.binary_cross_entropy_with_logits(logits, training.labels[rows].to(logits))
-        return word_loss(captioner.gpt.scores(states), texts) + concept_loss * concepts
+        return word_loss(model.lm_head(states), texts) + concept_loss * concepts
 
     name = f"cross-attention{'-concepts' if concept_loss else ''}-{training.encoder}"
     both = nn.ModuleList([captioner, classifier])

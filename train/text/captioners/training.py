@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -29,6 +29,7 @@ from cxrcap.language.vocabulary import (
 )
 from cxrcap.models.captioners.beams import MAX_TOKENS
 from cxrcap.models.captioners.captioner import Captioner, CaptionerConfig, Report
+from cxrcap.models.gpt import GptConfig, Network
 from cxrcap.models.search import BEAMS
 
 from ...cluster import accelerator
@@ -36,6 +37,7 @@ from ...data.features import Features
 from ...data.studies import Study
 from ...loop import batches_by_length, fit
 from ...metrics.overlap import word_overlap
+from ..pretrained_gpt import PRETRAINED_GPT
 from ..texts import MIN_COUNT
 
 _BATCH_SIZE = 16
@@ -83,6 +85,7 @@ class CaptionTraining:
     encoder: str  # names the states that depend on it
     epochs: int | None = None
     labels_first: bool = True
+    gpt: str = PRETRAINED_GPT
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -101,13 +104,18 @@ class CaptionTraining:
         rows = range(len(self.studies))
         return [row for row in rows if self.studies[row].findings] or list(rows)
 
-    def config(self, kind: type[Captioner], **options: int) -> CaptionerConfig:
+    def config(
+        self, kind: type[Captioner], gpt: Network | None = None, **options: int
+    ) -> CaptionerConfig:
         torch.manual_seed(0)
         shape = (self.features.channels, self.features.grid**2)
         length = np.mean([len(self.texts[row]) for row in self.rows])
         bonus = float(np.interp(length, _BONUS_LENGTHS, (0, _TOKEN_BONUS)))
         tokens = self.vocabulary.tokens
-        return CaptionerConfig(kind.__name__, tokens, *shape, token_bonus=bonus, **options)
+        sizes = asdict(GptConfig.of(gpt)) if gpt else {}
+        return CaptionerConfig(
+            kind.__name__, tokens, *shape, token_bonus=bonus, gpt=sizes, **options
+        )
 
     def fit(
         self,
