@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,6 +40,7 @@ _NIH_NORMAL: dict[ConceptKey, float] = dict.fromkeys([ABNORMAL, *_NIH_FINDINGS.v
 _NIH_KINDS = ("consolidation", "emphysema", "hernia", "mass", "nodule", "pleural_thickening")
 _NIH_NONE = ("no_finding", "normal")
 _NIH_LABELS = tuple(sorted({*_NIH_FINDINGS, *_NIH_KINDS, *_NIH_NONE}))
+OLDEST = 110  # greater ages are slips
 _IN_A_YEAR = {"D": 365.25, "W": 365.25 / 7, "M": 12, "Y": 1}
 
 # Learned beside the concepts, to shape the features. Age goes with most chronic findings.
@@ -111,21 +112,35 @@ def age_in(row: dict[str, str], column: str, where: str) -> float:
     return age
 
 
+def sex_and_view(row: Mapping[str, str]) -> dict[str, str]:
+    """Those of the two that the row gives, by their usual letters."""
+    given = {kind: known.get(row.get(kind, "").lower()) for kind, known in _GROUPS.items()}
+    return {kind: value for kind, value in given.items() if value}
+
+
+def age_group(age: float) -> str:
+    return "under 40" if age < 40 else "40 to 59" if age < 60 else "60 and over"
+
+
 def _nih_labels(names: Sequence[str]) -> dict[ConceptKey, float]:
     found = [_NIH_FINDINGS[name] for name in names if name in _NIH_FINDINGS]
     return dict.fromkeys([ABNORMAL, *found], 1.0) if found else {}
 
 
+def nih_labels(names: Sequence[str]) -> dict[ConceptKey, float]:
+    """`abnormal` and the seven scored findings that ChestX-ray14 labels."""
+    return _NIH_NORMAL | _nih_labels(names)
+
+
 def _nih_film(folder: Path, row: dict[str, str], boxes: list[Box], where: str) -> LabelledFilm:
     names = nih_names(row["labels"], where)
-    labels = _NIH_NORMAL | _nih_labels(names + [box.finding for box in boxes])
+    labels = nih_labels(names + [box.finding for box in boxes])
     labels |= {f"nih/{kind}": kind in names for kind in (*_NIH_KINDS, "pneumonia")}
-    given = {kind: known.get(row.get(kind, "").lower()) for kind, known in _GROUPS.items()}
-    groups = {kind: value for kind, value in given.items() if value}
+    groups = sex_and_view(row)
     labels |= {task: groups[k] == value for k, (task, value) in _GROUP_TASKS.items() if k in groups}
-    if row.get("age") and (age := age_in(row, "age", where)) < 110:  # a few ages are slips
+    if row.get("age") and (age := age_in(row, "age", where)) < OLDEST:
         labels |= {"age": float(np.interp(age, (15, 85), (0, 1))), "child": age < ADULT_AGE}
-        groups["age"] = "under 40" if age < 40 else "40 to 59" if age < 60 else "60 and over"
+        groups["age"] = age_group(age)
     if not (pixels := number_in(row, "pixels", where)).is_integer() or pixels < 2:
         raise DataError(f"{where}: pixels is {row['pixels']!r}, not a side such as 1024.")
     # Size goes with the labels, so each is a source of its own.

@@ -6,7 +6,7 @@ import math
 import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -19,13 +19,15 @@ class DataError(CxrcapError):
     """A table, or a file that it names, cannot be used."""
 
 
-def _records(path: Path, stream: TextIO) -> Iterator[tuple[int, list[str]]]:
+def records_of(
+    path: Path, stream: Iterator[str], start: int = 1
+) -> Iterator[tuple[int, list[str]]]:
     """The cells of each row that holds anything, with the line on which it starts."""
-    lines = [stream.readline()]
+    lines = [next(stream, "")]
     # Spreadsheets in much of Europe separate cells with semicolons.
     delimiter = max(",;\t", key=lines[0].count)
-    # In prose a space follows the mark.
-    between_cells = re.compile(f"{delimiter}(?! )")
+    # In prose a space follows the mark, or the quote that ends the text.
+    between_cells = re.compile(rf'{delimiter}(?! |"\s*$)')
     marks_in_a_row = max(len(between_cells.findall(lines[0])), 1)
 
     def noted() -> Iterator[str]:
@@ -34,7 +36,6 @@ def _records(path: Path, stream: TextIO) -> Iterator[tuple[int, list[str]]]:
             lines.append(line)
             yield line
 
-    start = 1
     try:
         for cells in csv.reader(noted(), delimiter=delimiter, skipinitialspace=True, strict=True):
             # A later stray quote can close the first, and so hide the rows between them.
@@ -53,7 +54,7 @@ def _records(path: Path, stream: TextIO) -> Iterator[tuple[int, list[str]]]:
         ) from error
 
 
-def _rows(
+def rows_of(
     path: Path, records: Iterator[tuple[int, list[str]]], columns: Sequence[str]
 ) -> Iterator[tuple[int, dict[str, str]]]:
     line, first = next(records, (1, []))
@@ -77,19 +78,27 @@ def _rows(
         yield line, dict(zip(header[:named], cells, strict=False))
 
 
-def read_table(path: Path, columns: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row that holds anything, with its line number."""
+@contextmanager
+def opened(path: Path) -> Iterator[TextIO]:
     try:
         with _OPENERS.get(path.suffix, open)(
             path, "rt", newline="", encoding="utf-8-sig"
         ) as stream:
-            yield from _rows(path, _records(path, stream), columns)
+            yield stream
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (EOFError, zlib.error) as error:
         raise DataError(f"{path} is damaged or cut short. Copy it again.") from error
     except UnicodeDecodeError as error:
-        raise DataError(f"{path} is not a CSV file in UTF-8. Save it as one.") from error
+        raise DataError(
+            f"{path} is not a CSV file in UTF-8. Save it as one; Excel calls that CSV UTF-8."
+        ) from error
+
+
+def read_table(path: Path, columns: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row that holds anything, with its line number."""
+    with opened(path) as stream:
+        yield from rows_of(path, records_of(path, stream), columns)
 
 
 def number_in(row: dict[str, str], column: str, where: str) -> float:

@@ -3,10 +3,12 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from cxrcap.language.concepts import ConceptKey
+from cxrcap.language.findings import SCORED
 
 from .mesh import concepts_of
 from .rows import DataError as DataError
@@ -15,8 +17,9 @@ from .rows import read_table as read_table
 
 SPLITS = ("train", "extra", "val", "test")
 TRAINING_SPLITS = ("train", "extra")
-# Open-I's mark for a study without codes, and those of pandas, R, SQL and spreadsheets.
-_NOT_CODED = ("", "no indexing", "nan", "na", "n/a", "#n/a", "null", "-", "?", "unknown")
+# How pandas, R, SQL, spreadsheets and people mark a cell that holds nothing.
+EMPTY_MARKS = ("", "nan", "na", "n/a", "#n/a", "null", "-", "?", "unknown")
+_NOT_CODED = (*EMPTY_MARKS, "no indexing")  # Open-I's mark for a study without codes
 
 
 @dataclass(frozen=True)
@@ -89,3 +92,8 @@ def read_studies(path: Path) -> list[Study]:
         concepts = _concepts(row["mesh"], where)
         studies.append(Study(row["study"], split, frontal, lateral, *texts, concepts, patient))
     return studies
+
+
+def never_coded(studies: Iterable[Study]) -> frozenset[str]:
+    """Codes name only what is there, so a finding that none names may not have been looked for."""
+    return frozenset(SCORED).difference(*(study.concepts or () for study in studies))
