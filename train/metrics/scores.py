@@ -28,11 +28,15 @@ def f1(truth: Labels, stated: Labels, axis: int | None = 0) -> NDArray[np.float6
     return np.asarray(2 * (truth & stated).sum(axis) / np.maximum(total, 1))
 
 
-def aurocs(truth: Labels, probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
-    """For each finding; NaN where the studies all have it or all lack it."""
-    cases = truth.sum(axis=0)
-    pairs = cases * (len(truth) - cases)
-    wins = (rankdata(probabilities, axis=0) * truth).sum(axis=0) - cases * (cases + 1) / 2
+def aurocs(
+    truth: Labels, probabilities: NDArray[np.float64], known: Labels | None = None
+) -> NDArray[np.float64]:
+    """For each finding, over its `known` labels; NaN where those are all 1 or all 0."""
+    known = np.ones_like(truth) if known is None else known
+    cases = (truth & known).sum(axis=0)
+    pairs = cases * (known.sum(axis=0) - cases)
+    ranks = rankdata(np.where(known, probabilities, np.inf), axis=0)  # the unknown come last
+    wins = (ranks * (truth & known)).sum(axis=0) - cases * (cases + 1) / 2
     return np.asarray(wins / np.where(pairs, pairs, np.nan))  # Mann-Whitney's U, for all at once
 
 
@@ -42,19 +46,11 @@ def calibration_error(truth: Labels, probabilities: NDArray[np.float64]) -> floa
     return float(abs(np.bincount(bins, (probabilities - truth).ravel())).sum() / truth.size)
 
 
-def interval(score: Callable[[NDArray[np.intp]], Any], count: int) -> list[float]:
+def interval(score: Callable[[NDArray[np.intp]], Any], count: int) -> list[Any]:
     """95% bootstrap interval of `score`, which is given the indices of each resample."""
-    resamples = np.random.default_rng(0).integers(count, size=(_RESAMPLES, count))
-    return np.nanpercentile([score(rows) for rows in resamples], [2.5, 97.5]).tolist()
-
-
-def share(outcomes: Sequence[bool] | Labels) -> str:
-    """How many hold, with Wilson's 95% interval."""
-    if not len(outcomes):
-        return "no cases"
-    test = binomtest(int(np.sum(outcomes)), len(outcomes))
-    low, high = test.proportion_ci(method="wilson")
-    return f"{test.statistic:.2f} ({low:.2f} to {high:.2f}) of {test.n}"
+    generator = np.random.default_rng(0)
+    resamples = (generator.integers(count, size=count) for _ in range(_RESAMPLES))
+    return np.nanpercentile([score(rows) for rows in resamples], [2.5, 97.5], axis=0).tolist()
 
 
 class Estimate(float):
@@ -62,11 +58,29 @@ class Estimate(float):
 
     interval: list[float]
 
+    @classmethod
+    def of(cls, value: float, interval: Sequence[float]) -> "Estimate":
+        score = cls(value)
+        score.interval = list(map(float, interval))
+        return score
+
 
 def estimate(score: Callable[[NDArray[np.intp]], Any], count: int) -> Estimate:
-    value = Estimate(score(np.arange(count)))
-    value.interval = interval(score, count)
-    return value
+    return Estimate.of(score(np.arange(count)), interval(score, count))
+
+
+def proportion(outcomes: Sequence[bool] | Labels) -> Estimate:
+    """How many hold, with Wilson's interval."""
+    test = binomtest(int(np.sum(outcomes)), len(outcomes))
+    return Estimate.of(test.statistic, test.proportion_ci(method="wilson"))
+
+
+def share(outcomes: Sequence[bool] | Labels) -> str:
+    """A `proportion` in words, with its count."""
+    if not len(outcomes):
+        return "no cases"
+    low, high = (value := proportion(outcomes)).interval
+    return f"{value:.2f} ({low:.2f} to {high:.2f}) of {len(outcomes)}"
 
 
 def clinical_scores(truth: Labels, stated: Labels) -> dict[str, Estimate]:
@@ -82,11 +96,17 @@ def clinical_scores(truth: Labels, stated: Labels) -> dict[str, Estimate]:
 
 def known_aurocs(labels: NDArray[Any], scores: NDArray[np.float64]) -> NDArray[np.float64]:
     """As `aurocs`, for labels that are NaN where unknown."""
-    columns = zip(labels.T, scores.T, ~np.isnan(labels.T), strict=True)
-    return np.array(
-        [aurocs(t[k, None] > 0, s[k, None])[0] if k.any() else np.nan for t, s, k in columns]
-    )
+    return aurocs(labels > 0, scores, ~np.isnan(labels))
 
 
-def mean_auroc(truth: Labels, probabilities: NDArray[np.float64]) -> Estimate:
-    return estimate(lambda rows: np.nanmean(aurocs(truth[rows], probabilities[rows])), len(truth))
+def mean_auroc(
+    truth: Labels, probabilities: NDArray[np.float64], known: Labels | None = None
+) -> Estimate:
+    """Over the findings that have one."""
+    given = np.ones_like(truth) if known is None else known
+
+    def score(rows: NDArray[np.intp]) -> float:
+        each = aurocs(truth[rows], probabilities[rows], given[rows])
+        return np.nan if np.isnan(each).all() else float(np.nanmean(each))
+
+    return estimate(score, len(truth))

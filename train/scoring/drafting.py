@@ -1,7 +1,9 @@
 """A set of films drafted for scoring. A film that gets no draft scores as an empty report."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,16 +16,53 @@ from cxrcap.language.claims import denied_findings
 from cxrcap.language.findings import SCORED
 from cxrcap.language.labeller import affirmed_findings
 from cxrcap.language.open_items import NORMAL_SENTENCES
+from cxrcap.support.parallel import Item
 
 from ..metrics.scores import Labels, any_of, as_labels, aurocs, share
 
+_NO_MAP = np.zeros((0, 0), np.float32)
+_SECONDS_BETWEEN_LOG_LINES = 30
 
-def draft_each(engine: Engine, films: Sequence[Film]) -> list[Draft | None]:
-    """As a reader who asks for children's films too, so that no age group drops out of a score."""
-    outcomes = tqdm(
-        engine.draft_all(films, children=True), "Drafting", len(films), leave=False, disable=None
+
+def with_progress(drafts: Iterable[Item], count: int) -> Iterator[Item]:
+    """Shows how many are done and the time left: as a bar, or now and then as a line in a log."""
+    bar = tqdm(drafts, "Drafting", count, leave=False, unit="film", disable=None)
+    start = shown = time.monotonic()
+    for done, draft in enumerate(bar, 1):
+        yield draft
+        if not sys.stderr.isatty() and time.monotonic() - shown > _SECONDS_BETWEEN_LOG_LINES:
+            shown = time.monotonic()
+            left = tqdm.format_interval((shown - start) / done * (count - done))
+            print(f"Drafting: {done} of {count} films, {left} left", file=sys.stderr)
+
+
+def _without_maps(draft: Draft) -> Draft:
+    """Its text and scored calls, in a small part of the memory."""
+    return replace(
+        draft,
+        words=[replace(word, attention=_NO_MAP) for word in draft.words],
+        concepts=[replace(c, heat_map=_NO_MAP) for c in draft.concepts if c.name in SCORED],
+        reading=replace(draft.reading, features=_NO_MAP.astype(np.float16)),
     )
-    return [outcome if isinstance(outcome, Draft) else None for outcome in outcomes]
+
+
+def draft_each(
+    engine: Engine, films: Sequence[Film], whole: Callable[[int], bool] = lambda _: True
+) -> list[Draft | None]:
+    """As a reader who asks for children's films too, so that no age group drops out of a score.
+
+    `whole` tells by its place which draft keeps its maps and features.
+    """
+    outcomes = with_progress(engine.draft_all(films, children=True), len(films))
+    return [
+        (one if whole(place) else _without_maps(one)) if isinstance(one, Draft) else None
+        for place, one in enumerate(outcomes)
+    ]
+
+
+def draft_texts(engine: Engine, films: Sequence[Film]) -> list[Draft | None]:
+    """As `draft_each`, for scoring text and calls alone."""
+    return draft_each(engine, films, whole=lambda _: False)
 
 
 def sections_of(drafts: Sequence[Draft | None]) -> list[tuple[str, str]]:
@@ -72,6 +111,11 @@ class Results:
             np.array([[film[n].probability if film else 0.0 for n in SCORED] for film in films]),
             np.array(abnormal),
         )
+
+    def only(self, known: Labels) -> "Results":
+        """With nothing stated or flagged of the findings that are not labelled."""
+        calls = {name: getattr(self, name) & known for name in ("stated", "present", "flagged")}
+        return replace(self, **calls)
 
     def screening(self, abnormal: Labels) -> dict[str, Any]:
         flagged = any_of(self.stated)

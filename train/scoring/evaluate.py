@@ -1,7 +1,7 @@
 """`train evaluate`: the engine as users run it, beside fixed wording and released peers."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from cxrcap.language.rules import fixed_denials, fixed_sentence
 
 from ..concepts.calibration import is_judged
 from ..data.mesh import coded_details
-from ..data.studies import DataError, Study, read_studies, read_table
+from ..data.studies import DataError, Study, never_coded, read_studies, read_table
 from ..metrics.overlap import overlap_table
 from ..metrics.scores import (
     Estimate,
@@ -26,9 +26,9 @@ from ..metrics.scores import (
     mean_auroc,
     share,
 )
-from .drafting import Results, draft_each, sections_of
+from .drafting import Results, draft_texts, sections_of
 from .reliability import calibration_of, plot_reliability
-from .usefulness import beside_template
+from .usefulness import among, beside_template
 
 CONSTANT_REPORT = (
     "The heart size and mediastinal contours are within normal limits. The lungs are clear. "
@@ -46,19 +46,27 @@ def _peer_reports(table: Path, studies: Sequence[Study]) -> dict[str, list[str]]
 
 
 def score_reports(
-    studies: Sequence[Study], writers: Mapping[str, Sequence[tuple[str, str]]], slow: Sequence[str]
+    studies: Sequence[Study],
+    writers: Mapping[str, Sequence[tuple[str, str]]],
+    slow: Sequence[str],
+    unknown: Collection[str] = (),
 ) -> dict[str, dict[str, float]]:
     """Each writer's Findings and Impressions. Word overlap is that of Findings alone."""
     truth = as_labels([study.concepts or set() for study in studies])
     findings = {name: [report[0] for report in reports] for name, reports in writers.items()}
     overlap = overlap_table([study.findings for study in studies], findings, slow)
+    stated = {
+        name: as_labels([affirmed_findings(" ".join(report)) for report in reports])
+        for name, reports in writers.items()
+    }
+    known = ~among(unknown)
     return {
         name: {
-            **clinical_scores(truth, as_labels([affirmed_findings(" ".join(r)) for r in reports])),
+            **(clinical_scores(truth[:, known], stated[name][:, known]) if known.any() else {}),
             **overlap[name],
             "distinct": len(set(findings[name])),
         }
-        for name, reports in writers.items()
+        for name in writers
     }
 
 
@@ -101,12 +109,14 @@ def evaluate(
     slow: Sequence[str] = (),
 ) -> dict[str, Any]:
     studies = studies_to_score(data, split, limit)
-    drafts = draft_each(engine, [study.frontal for study in studies if study.frontal])
-    truth, found = as_labels([study.concepts or set() for study in studies]), Results.of(drafts)
+    drafts = draft_texts(engine, [study.frontal for study in studies if study.frontal])
+    known = ~among(unknown := never_coded(read_studies(data)))
+    truth = as_labels([study.concepts or set() for study in studies])
+    found = Results.of(drafts).only(known)
     stated, probabilities, abnormal = found.stated, found.probabilities, any_of(truth)
     auroc = aurocs(truth, probabilities)
     if plot:
-        plot_reliability(truth, found, plot)
+        plot_reliability(truth, found, known, plot)
 
     others = {
         "the same calls in fixed sentences": list(map(_in_fixed_sentences, drafts)),
@@ -116,7 +126,7 @@ def evaluate(
         others |= _peer_reports(peers, studies)
     writers = {"cxrcap": sections_of(drafts)}
     writers |= {name: [(text, "") for text in texts] for name, texts in others.items()}
-    reports = score_reports(studies, writers, slow)
+    reports = score_reports(studies, writers, slow, unknown)
     own = reports["cxrcap"] = {"mean AUROC": mean_auroc(truth, probabilities), **reports["cxrcap"]}
     sources = [[word.source for word in draft.words] for draft in drafts if draft]
     words = Counter(source for some in sources for source in some)
@@ -126,9 +136,10 @@ def evaluate(
         "split": split,
         "studies": len(studies),
         "not drafted": drafts.count(None),
+        **({"never coded, so not scored": ", ".join(sorted(unknown))} if unknown else {}),
         **{f"{n}, 95% interval": v.interval for n, v in own.items() if isinstance(v, Estimate)},
         "macro and micro F1 without hedged findings": {
-            "macro": float(f1(truth, found.present).mean()),
+            "macro": float(f1(truth, found.present)[known].sum() / max(known.sum(), 1)),
             "micro": float(f1(truth, found.present, None)),
         },
         **found.screening(abnormal),
@@ -137,7 +148,7 @@ def evaluate(
         "films with a cardiothoracic ratio": share([bool(d and d.ctr) for d in drafts]),
         "words by source": {name: count / words.total() for name, count in words.items()},
         "drafts with a fixed sentence": share(["fixed" in some for some in sources]),
-        "labeller micro F1 against MeSH": labeller_agreement(coded),
+        "labeller micro F1 against MeSH": labeller_agreement(coded, unknown),
         "drafts": beside_template(truth, found),
         "reports": {
             name: {column: cell + 0 for column, cell in row.items()}  # the intervals stand above
@@ -151,12 +162,13 @@ def evaluate(
                 "specificity": share(~stated[~truth[:, column], column]),
             }
             for column, name in enumerate(SCORED)
+            if name not in unknown
         },
     }
 
 
-def labeller_agreement(coded: Sequence[Study]) -> float:
+def labeller_agreement(coded: Sequence[Study], unknown: Collection[str] = ()) -> float:
     """Micro F1 of the labeller on radiologists' reports, against their MeSH codes."""
     truth = as_labels([study.concepts or set() for study in coded])
     stated = as_labels([affirmed_findings(f"{s.findings}\n{s.impression}") for s in coded])
-    return float(f1(truth, stated, axis=None))
+    return float(f1(truth, stated & ~among(unknown), axis=None))

@@ -1,4 +1,4 @@
-"""`train evaluate-nih`: calls, heat maps and word attention on another hospital's films."""
+"""`train evaluate` on ChestX-ray14: calls, and maps against radiologists' boxes."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -98,7 +98,7 @@ def evaluate_nih(data: Path, engine: Engine, split: str, limit: int | None) -> d
         raise DataError(f"{data} has no {split} film of 256 pixels.")
     if lost := [film.path for film in films if not film.path.is_file()]:
         raise DataError(f"{data}: there is no file {lost[0]}.")
-    drafts = draft_each(engine, [film.path for film in films])
+    drafts = draft_each(engine, [film.path for film in films], lambda row: bool(films[row].boxes))
     if not any(drafts):
         raise DataError(f"None of the {split} films in {data} could be drafted.")
     found = Results.of(drafts)

@@ -12,7 +12,7 @@ from ..data.films import label_matrix
 from ..data.readings import read_films
 from ..data.studies import DataError
 from ..metrics.scores import known_aurocs, mean_auroc
-from .drafting import Results, draft_each
+from .drafting import Results, draft_texts
 from .usefulness import among, beside_template, worklist_places
 
 
@@ -22,7 +22,7 @@ def evaluate_panel(
     films = [film for name, film in read_films(data, split) if name == panel][:limit]
     if not films:
         raise DataError(f"{data} has no {split} film that the panel {panel!r} read.")
-    drafts = draft_each(engine, [film.path for film in films])
+    drafts = draft_texts(engine, [film.path for film in films])
     labels, found = label_matrix(films, list(SCORED)), Results.of(drafts)
     truth, known = (labels == 1).numpy(), (~labels.isnan()).numpy()
     complete, pneumothoraces = known.all(axis=0), truth[:, among(["pneumothorax"])][:, 0]

@@ -1,5 +1,6 @@
 """Whether findings are there as often as the model says."""
 
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -21,14 +22,17 @@ def calibration_of(truth: Labels, found: Results) -> dict[str, float]:
     }
 
 
-def plot_reliability(truth: Labels, found: Results, path: Path) -> None:
+def plot_reliability(truth: Labels, found: Results, known: Labels, path: Path) -> None:
+    each = zip(SCORED, zip(truth.T, found.probabilities.T, strict=True), strict=True)
     panels = {
         "any finding": (truth.any(axis=1), found.abnormal),
-        "all findings": (truth.ravel(), found.probabilities.ravel()),
-    } | dict(zip(SCORED, zip(truth.T, found.probabilities.T, strict=True), strict=True))
+        "all findings": (truth[:, known].ravel(), found.probabilities[:, known].ravel()),
+    } | dict(compress(each, known))
     figure = Figure(figsize=(9, 9), layout="constrained")
     grid = figure.subplots(4, 4, sharex=True, sharey=True)
-    for axes, (name, (cases, probabilities)) in zip(grid.flat, panels.items(), strict=True):
+    for axes, (name, (cases, probabilities)) in zip(grid.flat, panels.items(), strict=False):
+        if not cases.size:
+            continue
         seen, said = calibration_curve(cases, probabilities, n_bins=5)
         counts = np.bincount(np.searchsorted(np.linspace(0, 1, 6)[1:-1], probabilities))
         axes.plot([0, 1], [0, 1], color="0.75")
