@@ -40,6 +40,7 @@ from .models.gate import KINDS, NOTICES
 from .models.gpt_runtime import GptRuntime
 from .models.runtime import Encode, one_thread
 from .models.sat import AttentionInputs
+from .models.site import rescaled
 from .support.parallel import Item, Result, in_parallel
 
 Film = str | os.PathLike[str] | Radiograph
@@ -189,6 +190,7 @@ class Engine:
         maps = heat_maps(ensemble, features, output.evidence, columns, self.cam)
         geometry = geometry_of(reading.anatomy, reading.frame, features.shape[-1])
         probabilities = ensemble.probabilities(output, geometry, concepts)[0]
+        probabilities = rescaled(probabilities, self.model.settings.scales)
         _require_finite(*output, maps, torch.tensor(list(probabilities.values())))
         found = self._analyses[reading] = _Analysis(
             probabilities,

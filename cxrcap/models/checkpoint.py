@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
@@ -59,6 +59,10 @@ class ModelSettings:
     sat: dict[str, Any] = field(default_factory=dict)  # a `SatConfig`
     gpt: dict[str, Any] = field(default_factory=dict)  # a `GptConfig`
     captioner: dict[str, Any] | None = None  # a `CaptionerConfig`
+    scales: dict[str, Sequence[float]] = field(
+        default_factory=dict
+    )  # a site's `Scale`s, by concept
+    baseline: dict[str, Any] | None = None  # that site's `Baseline`
     digests: dict[str, str] = field(default_factory=dict)  # SHA-256 of each other file, by name
     format: int = FORMAT
 

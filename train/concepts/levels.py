@@ -13,7 +13,7 @@ MIN_CASES = 20  # with fewer, one case would set the level
 # For acute findings, then the others. A finding stated at one half costs as much work as it saves.
 _STATED_FROM = (0.45, 0.5)
 _SUGGESTED_FROM = (0.15, 0.2)
-_SUGGESTED_TIMES_RATE = 8  # or a rare finding would never be suggested
+SUGGESTED_TIMES_RATE = 8  # or a rare finding would never be suggested
 
 
 class LabelledCase(NamedTuple):
@@ -33,7 +33,7 @@ def choose_levels(films: Sequence[LabelledCase]) -> Levels:
         found = np.array([film.probabilities[name] for film in films])
         cases = found[[bool(film.labels.get(name)) for film in films]]
         kind = 0 if name in ACUTE_FINDINGS else 1
-        suggested = min(_SUGGESTED_FROM[kind], _SUGGESTED_TIMES_RATE * found.mean())
+        suggested = min(_SUGGESTED_FROM[kind], SUGGESTED_TIMES_RATE * found.mean())
         levels.present_from[name] = _STATED_FROM[kind]
         levels.suggested_from[name] = round(float(suggested), 4)
         levels.ruled_out_below[name] = round(
