@@ -1,21 +1,22 @@
 """A tuned model against the one in use, on patients that it did not learn from."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from cxrcap import Engine
-from cxrcap.language.findings import ACUTE_FINDINGS
+from cxrcap.language.findings import ACUTE_FINDINGS, SCORED
 from cxrcap.models.checkpoint import save_model, shipped_model
 from cxrcap.models.promotion import promote
 
 from ..cluster import accelerator
+from ..data.cases import is_table_of_studies
 from ..data.corpus import coded_studies, spread
-from ..data.studies import DataError, Study
+from ..data.studies import DataError, Study, never_coded
 from ..metrics.scores import Estimate, Labels, as_labels, mean_auroc
 from ..refit import require_another_folder
-from ..scoring.drafting import Results, draft_each
+from ..scoring.drafting import Results, draft_texts
 from ..scoring.keys import keys_to_type, share_saved
 from ..scoring.usefulness import among, ratio, usefulness
 from .tune import tune, with_gpt_of
@@ -39,13 +40,17 @@ def keys_gained(studies: Sequence[Study], old: Engine, new: Engine) -> Estimate:
 
 
 def trial(
-    studies: Sequence[Study], old: Engine, new: Engine, keys: Estimate
+    studies: Sequence[Study],
+    old: Engine,
+    new: Engine,
+    keys: Estimate,
+    unknown: Collection[str] = (),
 ) -> tuple[dict[str, Any], list[str]]:
-    """The scores, and each way in which the new model is not better."""
+    """The scores, and each way in which the new model is not better. `unknown` is not scored."""
     films = [study.frontal for study in studies if study.frontal]
     truth = as_labels([study.concepts or set() for study in studies])
-    drafts = {"old": draft_each(old, films), "new": draft_each(new, films)}
-    found = {name: Results.of(some) for name, some in drafts.items()}
+    drafts = {"old": draft_texts(old, films), "new": draft_texts(new, films)}
+    found = {name: Results.of(some).only(~among(unknown)) for name, some in drafts.items()}
     rows: dict[str, dict[str, Any]] = {name: usefulness(truth, found[name]) for name in drafts}
     for name, row in rows.items():
         row["mean AUROC"] = mean_auroc(truth, found[name].probabilities)
@@ -72,7 +77,9 @@ def trial(
         "it leaves more normal drafts incomplete": (
             change["normal films with a whole normal draft"] >= -_WHOLE_TOLERANCE
         ),
-        "its mean AUROC is lower": change["mean AUROC"] >= -_AUROC_TOLERANCE,
+        "its mean AUROC is lower": (
+            change["mean AUROC"] >= -_AUROC_TOLERANCE or set(unknown) >= set(SCORED)
+        ),
         "it needs more fixed sentences": change["with a fixed sentence"] <= _FIXED_TOLERANCE,
     }
     table = {column: {name: rows[name][column] for name in rows} for column in change}
@@ -88,7 +95,13 @@ def _fewer(before: Labels, after: Labels, cases: Labels) -> Estimate:
 def tune_and_promote(
     data: Path, model: Path | None, out: Path, home: Path, limit: int | None, epochs: int | None
 ) -> dict[str, Any]:
+    if not is_table_of_studies(data):
+        raise DataError(
+            f"{data} is not a table of studies, as `export` and `prepare` write them. "
+            "For a table of labels, use `calibrate`."
+        )
     training, held_out, _ = coded_studies(data, limit)
+    unknown = never_coded([*training, *held_out])
     if len(held_out) < MIN_HELD_OUT:
         raise DataError(f"A fair trial needs {MIN_HELD_OUT} val studies, not {len(held_out)}.")
     folder = model or shipped_model()
@@ -99,13 +112,15 @@ def tune_and_promote(
         return {}
     new = Engine.load(out)
     keys = keys_gained(held_out, old, new)
-    scores, faults = trial(held_out, old, new, keys)
+    scores, faults = trial(held_out, old, new, keys, unknown)
     scores = {"tuned": "the calls, SAT and GPT"} | scores
     if faults and keys.interval[0] > 0:
         # A site's wording is learned from far fewer reports than its films are.
         save_model(with_gpt_of(new.model, old.model), out)
-        scores, faults = trial(held_out, old, Engine.load(out), keys)
+        scores, faults = trial(held_out, old, Engine.load(out), keys, unknown)
         scores = {"tuned": "GPT alone"} | scores
+    if unknown:
+        scores = {"never coded, so not learned or scored": ", ".join(sorted(unknown))} | scores
     if faults:
         return {"promoted": False, "because": "; ".join(faults)} | scores
     return {"promoted": True, "to": str(promote(home, out))} | scores

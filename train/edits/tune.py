@@ -12,7 +12,6 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from cxrcap import Engine
-from cxrcap.language.findings import ABNORMAL, SCORED
 from cxrcap.models.checkpoint import Model, load_model, shipped_model
 from cxrcap.models.gpt import Gpt
 from cxrcap.models.phrases import Phrases
@@ -31,17 +30,15 @@ from ..text.gpt import fine_tune, phrases_of
 from ..text.sat import train_sat
 from ..text.texts import Texts
 from .redaction import keep_words, known_words
+from .unnamed import named_concepts, restore_unnamed
 
 _CALIBRATION_SHARE = 4  # one patient in four
 _DECODER_EPOCHS = 2
 _RATE_SHARE = 0.2  # of the rates that trained the decoders
 
 
-def _tune_heads(model: Model, material: Training) -> None:
-    """A concept that these reports never name is unknown, not absent."""
+def _tune_heads(model: Model, material: Training, named: Tensor) -> None:
     heads = model.ensemble.heads.requires_grad_(True)
-    named = material.labels.any(dim=0)
-    named[[model.settings.concepts.index(name) for name in (*SCORED, ABNORMAL)]] = True
 
     def loss_of(rows: list[int]) -> Tensor:
         logits = heads(material.features.maps(rows))
@@ -95,8 +92,10 @@ def tune(
             features = FilmEncoder.of(engine).features(pictures, films, work / "all.h5")
 
     labels = label_matrix(films, concepts)[learn]
-    _tune_heads(model, Training(features.subset(learn), labels, None, work, epochs))
+    named = named_concepts(model, labels)
+    _tune_heads(model, Training(features.subset(learn), labels, None, work, epochs), named)
     _recalibrate(model, features.subset(check), [studies[row] for row in check], labels.mean(dim=0))
+    restore_unnamed(model, engine.model, named)
 
     if not model.gpt.tokenizer.spells_any_text:  # its writing aids came from the shipped GPT
         model = with_gpt_of(load_model(shipped_model()), model)
