@@ -76,9 +76,16 @@ def test_unsigned_exports_are_marked_as_drafts(new_study, read):
 def test_insights(new_study, read, store, engine):
     sign(store, uid := new_study(), findings="A pacemaker.", impression="Pacemaker.")
     page = read(uid)
+    verdicts = {"refusals": "steady", "effusion": "higher", "edema": "steady"}
+    figures = {"calibrated": 0.1, "recent": 0.3, "studies": 200}
+    measures = [{"name": name, "verdict": said, **figures} for name, said in verdicts.items()]
+    drift = {"model": engine.version, "calibrated_at": "2026-03-01", "measures": measures}
+    page.route("**/drift", lambda route: route.fulfill(json=drift))
     page.click("#show-insights")
     expect(page.locator("dialog")).to_contain_text(f"Model {engine.version}")
     expect(page.locator("dialog")).to_contain_text("signed unchanged")
+    expect(page.locator("dialog [data-measure]")).to_contain_text(["Steady", "Higher"])
+    expect(page.locator("dialog p.drifted")).to_contain_text("more than chance")
     assert page.locator("dialog i.false").evaluate_all(
         "bars => bars.some(bar => bar.offsetWidth > 0)"
     )

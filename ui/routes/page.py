@@ -11,6 +11,7 @@ from cxrcap.language.labeller import Mention
 from cxrcap.language.open_items import MINOR, NOT_ASSESSED
 from cxrcap.service import (
     administration,
+    drift,
     editing,
     importing,
     patients,
@@ -324,6 +325,11 @@ def set_recommendations(
 @routes.get("/insights")
 def insights(context: Authenticated) -> list[outcomes.ModelInsights]:
     return outcomes.insights(context.store)
+
+
+@routes.get("/drift")
+def drift_since_calibration(context: Authenticated) -> drift.Drift | None:
+    return drift.drift(context.store, context.engine.model)
 
 
 @routes.post("/outbox/retry")

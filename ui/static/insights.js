@@ -2,10 +2,11 @@
 
 import { get } from "./api.js";
 import { h, showDialog } from "./dom.js";
+import { driftSection } from "./drift.js";
 import { shortLabel } from "./findings.js";
 import { percent } from "./format.js";
 
-/** @import { FindingOutcomes, ModelInsights, OutcomeKind } from "./types.js" */
+/** @import { Drift, FindingOutcomes, ModelInsights, OutcomeKind } from "./types.js" */
 
 /**
  * @param {string | number} value
@@ -68,8 +69,10 @@ function version(entry) {
 export async function showInsights() {
   /** @type {ModelInsights[]} */
   const versions = await get("/insights");
+  /** @type {Drift | null} */
+  const drift = await get("/drift");
   const hint = versions.length
     ? "The model's first draft against the signed Findings and Impression, both read by the labeller. Closing open items is not counted as changing words."
     : "Sign a drafted report, and this view shows how the model's drafts fared.";
-  showDialog("Insights", [h("p", { class: "hint" }, hint), versions.map(version)]);
+  showDialog("Insights", [drift && driftSection(drift), h("p", { class: "hint" }, hint), versions.map(version)]);
 }

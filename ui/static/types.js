@@ -218,6 +218,15 @@
  * @typedef {"agreed" | "missed" | "false" | "suggested" | "taken"} OutcomeKind
  * @typedef {{ name: string } & Record<OutcomeKind, number>} FindingOutcomes
  *
+ * @typedef {object} DriftMeasure
+ * @property {string} name `refusals`, `corrections`, or the concept whose mean probability it is
+ * @property {number} calibrated
+ * @property {number | null} recent
+ * @property {number} studies
+ * @property {"steady" | "higher" | "lower" | "too few"} verdict
+ *
+ * @typedef {{ model: string, calibrated_at: string, measures: DriftMeasure[] }} Drift
+ *
  * @typedef {object} ModelInsights
  * @property {string} model
  * @property {number} signed
