@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import fields
@@ -18,6 +19,7 @@ from cxrcap.settings import Settings, add_flags
 from .cluster import accelerator
 from .compare import Plan, compare
 from .concepts import DEFAULT_METHOD, METHODS
+from .data.cases import is_chestxray14, is_table_of_studies
 from .data.corpus import read_corpus
 from .data.prepare import LAYOUTS, prepare
 from .data.studies import SPLITS, DataError
@@ -33,6 +35,8 @@ from .scoring.nih import evaluate_nih
 from .scoring.panel import evaluate_panel
 from .scoring.perturb import perturb
 from .scoring.writing import PARTS, evaluate_writing
+from .site.commands import run_at_site
+from .site.evaluate import DEFAULT_MISSES, DEFAULT_REPORT
 from .text.captioners import CAPTIONERS, DEFAULT_CAPTIONER
 from .text.pretrained_gpt import PRETRAINED_GPT
 from .vision.pipeline import make_anatomy
@@ -42,6 +46,16 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
     return int(text)
+
+
+def _count(text: str) -> int:
+    return 0 if text == "0" else _positive(text)
+
+
+def _sensitivity(text: str) -> float:
+    if not re.fullmatch(r"0?\.[5-9]\d*", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a share from 0.5 to under 1, like 0.95")
+    return float(text)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -142,10 +156,39 @@ def _parser() -> argparse.ArgumentParser:
     score.add_argument("--model", type=Path, metavar="DIR", help="default: the shipped model")
     score.add_argument("--split", choices=SPLITS, default="val", help="default: val")
     score.add_argument("--json", action="store_true", help="print JSON instead of Markdown")
-    reports = commands.add_parser("evaluate", parents=[score, slow], help="score a model's drafts")
+    site = argparse.ArgumentParser(add_help=False, parents=[store])
+    films = site.add_mutually_exclusive_group(required=True)
+    films.add_argument("--data", type=Path, metavar="CSV", help="films with labels or reports")
+    films.add_argument("--signed", action="store_true", help="the store's signed reports")
+    site.add_argument("--limit", type=_positive, metavar="N", help="use N films")
+    site.add_argument(
+        "--model",
+        type=Path,
+        metavar="DIR",
+        help="default: the model in use; the shipped one to score a research set",
+    )
+    site.add_argument("--split", choices=SPLITS, help="default: all rows; val of a research set")
+    site.add_argument("--json", action="store_true", help="print JSON instead of Markdown")
+    reports = commands.add_parser(
+        "evaluate", aliases=["evaluate-nih"], parents=[site, slow], help="score a model's drafts"
+    )
     reports.add_argument("--plot", type=Path, metavar="FILE", help="save reliability plots")
+    reports.add_argument(
+        "--report", type=Path, metavar="FILE", help=f"default for a site's films: {DEFAULT_REPORT}"
+    )
+    reports.add_argument(
+        "--identifiers", action="store_true", help="name the files, and leave their lettering"
+    )
+    reports.add_argument(
+        "--misses", type=_count, default=DEFAULT_MISSES, metavar="N", help="picture the N worst"
+    )
+    calibrate = commands.add_parser(
+        "calibrate", parents=[site, output], help="fit a model's probabilities and levels to a site"
+    )
+    calibrate.add_argument(
+        "--sensitivity", type=_sensitivity, metavar="SHARE", help="of real cases not to rule out"
+    )
     commands.add_parser("perturb", parents=[score], help="score it on films saved other ways")
-    commands.add_parser("evaluate-nih", parents=[score], help="score its calls and maps on NIH")
     commands.add_parser(
         "evaluate-anatomy", parents=[score], help="score its outlines against masks"
     )
@@ -195,23 +238,32 @@ def _run(options: argparse.Namespace) -> str | dict[str, Any]:
         return f"The model is in {options.out}. Its work/ is needed only to resume."
     if options.command in ("export", "tune", "rollback"):
         return _learn_from_edits(options, Settings.from_environment(options))
+    if options.command == "calibrate":
+        return run_at_site(options)
+    if options.command in ("evaluate", "evaluate-nih"):
+        return _evaluate(options)
     check_available(getattr(options, "scores", []))
     engine = Engine.load(options.model)
     if options.command == "compare":
         return compare(options.data, engine, options.out, _from_options(Plan, options))
     arguments = (options.data, engine, options.split, options.limit)
-    if options.command == "evaluate":
-        return evaluate(*arguments, options.plot, options.scores)
     if options.command == "evaluate-writing":
         return evaluate_writing(*arguments, options.only, options.with_drafts)
     if options.command == "evaluate-panel":
         return evaluate_panel(*arguments, options.panel)
-    scorers = {
-        "perturb": perturb,
-        "evaluate-nih": evaluate_nih,
-        "evaluate-anatomy": evaluate_anatomy,
-    }
-    return scorers[options.command](*arguments)
+    return (perturb if options.command == "perturb" else evaluate_anatomy)(*arguments)
+
+
+def _evaluate(options: argparse.Namespace) -> dict[str, Any]:
+    """A research set is scored as its papers do, unless a report is asked for."""
+    data, chosen = options.data, (options.split or "val", options.limit)
+    if data and not options.report:
+        if is_table_of_studies(data):
+            check_available(options.scores)
+            return evaluate(data, Engine.load(options.model), *chosen, options.plot, options.scores)
+        if is_chestxray14(data):
+            return evaluate_nih(data, Engine.load(options.model), *chosen)
+    return run_at_site(options)
 
 
 def _learn_from_edits(options: argparse.Namespace, settings: Settings) -> str | dict[str, Any]:

@@ -31,6 +31,11 @@ def film_for_training(context: Context, uid: str, digest: str) -> Radiograph:
     return context.store.archive.read(digest)
 
 
+def film_for_evaluation(context: Context, uid: str, digest: str) -> bytes:
+    audit.record(context.store, context.user.name, "export", uid, "for evaluation")
+    return context.store.archive.content(digest)
+
+
 def render(
     store: Store,
     uid: str,

@@ -22,16 +22,20 @@ from ..films import CHEST
 from ..test_engine import assert_faithful
 
 
-def test_a_model_of_format_1_still_drafts(tmp_path):
+def write_format_1(folder):
     layout = json.loads(Path(__file__).with_name("format1.json").read_bytes())
-    (tmp_path / "settings.json").write_text(json.dumps(layout.pop("settings")))
+    (folder / "settings.json").write_text(json.dumps(layout.pop("settings")))
     for network, tensors in layout.items():
         zeros = {n: torch.zeros(s, dtype=getattr(torch, t)) for n, (t, *s) in tensors.items()}
         if network == "phrases":
             zeros["runs"] += 1
-        save_file(zeros, tmp_path / f"{network}.safetensors")
+        save_file(zeros, folder / f"{network}.safetensors")
     densenet = timm.create_model("densenet121", in_chans=1).features
-    save_file(densenet.state_dict(prefix="layers."), tmp_path / "encoder.safetensors")
+    save_file(densenet.state_dict(prefix="layers."), folder / "encoder.safetensors")
+
+
+def test_a_model_of_format_1_still_drafts(tmp_path):
+    write_format_1(tmp_path)
     before = {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()}
 
     engine = Engine.load(tmp_path)
