@@ -1,5 +1,6 @@
 """Times the page in a real browser, on full-size films and a worklist of 100,000 studies."""
 
+import argparse
 import statistics
 import tempfile
 import time
@@ -13,9 +14,11 @@ from cxrcap import Engine
 from cxrcap.settings import Settings
 from cxrcap.store.database import Store
 from cxrcap.store.schema import Study
-from tests.films import chest, patient_film
+from tests.films import chest, image_bytes, patient_film
 from tests.store.helpers import add, draft_all
 from tests.ui.driver import App, enter, launch_chromium
+
+from .load import KEY_SECONDS, REPORTS, TYPISTS, client_of, importing, type_report, upload, working
 
 STUDIES = 100_000
 SIZES = {"1 megapixel": (1024, 1024), "7 megapixels": (2500, 2800)}
@@ -34,6 +37,21 @@ TIMED = """async ([action, condition]) => {
     do await frame(); while (!eval(condition));
     await new Promise((resolve) => setTimeout(resolve));
     return performance.now() - start;
+}"""
+WATCH_OFFERS = """() => {
+    window.offerTimes = [];
+    if (window.keyTimes) return;
+    window.keyTimes = new Map();
+    addEventListener("input", (e) => keyTimes.set(e.target.value, e.timeStamp), true);
+    const send = window.fetch;
+    window.fetch = async (url, options) => {
+        const reply = await send(url, options);
+        if (!url.endsWith("/complete")) return reply;
+        const [start, body] = [keyTimes.get(JSON.parse(options.body).text), await reply.json()];
+        const note = () => start && offerTimes.push(performance.now() - start);
+        setTimeout(() => requestAnimationFrame(note));
+        return Response.json(body);
+    };
 }"""
 ANOTHER_FILM = '![undefined, before.film].includes($("#main-viewer").dataset.film)'
 ANOTHER_TEXT = '$("#edit-findings").value !== before.text'
@@ -101,6 +119,37 @@ def time_worklist(page: Page) -> None:
         report(f"worklist of {STUDIES:,}: {name}", timed(page, steps, 100), 200)
 
 
+def time_writing(page: Page, note: str = "") -> None:
+    """An offer is timed from the key to the frame that shows the reply to it."""
+    page.evaluate(WATCH_OFFERS)
+    page.fill("#edit-findings", "")
+    page.locator("#edit-findings").press_sequentially(REPORTS[0], delay=1000 * KEY_SECONDS)
+    report(f"an offer{note}", page.evaluate("offerTimes"), 100)
+    times = []
+    for findings in REPORTS:
+        page.fill("#edit-findings", findings)
+        page.fill("#edit-impression", "")
+        step = ('key("i", { altKey: true, code: "KeyI" })', '$("#edit-impression").value')
+        times += timed(page, [step], 400)
+    report(f"write the Impression{note}", times)
+    page.click('[data-finding="atelectasis"]')
+    steps = [(f'key("{key}")', ANOTHER_TEXT) for key in "azdzdzdz"]
+    report(f"change a finding{note}", timed(page, steps, 400), 150)
+
+
+def time_writing_under_load(page: Page, app: App) -> None:
+    """Four more readers type through the page's routes, while films are imported."""
+    with tempfile.TemporaryDirectory() as folder, client_of(app) as client:
+        (file := Path(folder) / "film.png").write_bytes(
+            image_bytes(np.uint8(chest(1024, 1024) * 255))
+        )
+        uids = [upload(client, [str(file)], number) for number in range(TYPISTS - 1)]
+        while not all(client.get(f"studies/{uid}").json()["draft"] for uid in uids):
+            time.sleep(0.2)
+        with working(client, uids, type_report), importing(client, [str(file)]):
+            time_writing(page, f", {TYPISTS} readers typing during an import")
+
+
 def time_reading(page: Page, index: int, name: str) -> None:
     page.fill("#search", f"size{index}")
     page.press("#search", "Enter")
@@ -134,19 +183,29 @@ def time_reading(page: Page, index: int, name: str) -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--writing", action="store_true", help="only the writing aids")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         app = App(Path(folder) / "home")
-        fill_store(Store(app.home))
+        store = Store(app.home)
+        uid = add(store, film(99, SIZES["1 megapixel"], "writing")).study
+        if not options.writing:
+            fill_store(store)
         print("| step | median ms | slowest ms | median over target |\n| --- | --- | --- | --- |")
         start = time.perf_counter()
         app.start()
         try:
             report("start the server", [1000 * (time.perf_counter() - start)], 12_000)
             page = launch_chromium(playwright).new_page(viewport={"width": 1920, "height": 1080})
-            enter(page, app.url)
-            time_worklist(page)
-            for index, name in enumerate(SIZES):
-                time_reading(page, index, name)
+            if not options.writing:
+                enter(page, app.url)
+                time_worklist(page)
+                for index, name in enumerate(SIZES):
+                    time_reading(page, index, name)
+            enter(page, f"{app.url}#{uid}").wait_for_selector(".word")
+            time_writing(page)
+            time_writing_under_load(page, app)
         finally:
             app.kill()
 

@@ -1,5 +1,6 @@
 """A new draft that follows the reader's calls. The report itself is not touched."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,6 +21,11 @@ from ..store.drafts import add_rewrite, load_original
 from ..store.records import DraftRecord
 from .context import Context
 
+_KEPT_READINGS = 8  # about one a reader
+# The engine keeps its work on a reading while that lives, which makes a further change far quicker.
+_readings: dict[tuple[str, str, int], Reading] = {}
+_lock = threading.Lock()
+
 
 def rewrite(
     context: Context,
@@ -33,15 +39,25 @@ def rewrite(
     if (original := load_original(store, uid, draft_id, engine.version)) is None:
         raise NotFoundError("This study has no draft to rewrite.")
     earlier = original.draft
+    reading = _readings.get(key := (engine.version, uid, earlier.id))
+    reading = reading or original.reading or _read_again(context, engine, earlier.film)
+    _remember(key, reading)
     if original.reading:
-        content = content_of(engine.write(original.reading, changes))
+        content = content_of(engine.write(reading, changes))
     else:
-        reading = _read_again(context, engine, earlier.film)
         draft = engine.write(reading, changes, _as_earlier(earlier))
         content = _with_figures_of(earlier, content_of(draft))
     rewritten = add_rewrite(store, uid, earlier, content, engine.version, changes)
     audit.record_view(store, context.user.name, "view", uid)
     return rewritten
+
+
+def _remember(key: tuple[str, str, int], reading: Reading) -> None:
+    with _lock:
+        _readings.pop(key, None)
+        _readings[key] = reading
+        if len(_readings) > _KEPT_READINGS:
+            del _readings[next(iter(_readings))]
 
 
 def _read_again(context: Context, engine: Engine, digest: str) -> Reading:

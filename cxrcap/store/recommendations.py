@@ -55,9 +55,9 @@ def offered_for(text: str, listed: Mapping[str, Sequence[str]]) -> list[str]:
     """Those for the findings that the report states, less those that it already makes."""
     stated = claims_in(text).findings
     fitting = (one for name, some in listed.items() if name in stated for one in some)
-    return [one for one in dict.fromkeys(fitting) if not _is_made(one, text)]
+    return [one for one in dict.fromkeys(fitting) if not is_made(one, text)]
 
 
-def _is_made(recommendation: str, text: str) -> bool:
+def is_made(recommendation: str, text: str) -> bool:
     """However its fields were filled in."""
     return all(part in text for part in FIELD.split(recommendation))

@@ -18,7 +18,7 @@ from .outbox import deliveries_of
 from .outcomes import agreed_findings
 from .patients import related_studies
 from .priors import priors_among
-from .records import Correction, FilmRecord, StudyRecord
+from .records import Correction, DraftRecord, FilmRecord, StudyRecord
 from .reports import current_revisions, describe_revision
 from .schema import Film, Study
 from .serialisation import adapter, fields_of
@@ -76,6 +76,14 @@ def open_study(store: Store, uid: str, draft_id: int | None = None) -> StudyReco
             agreed_findings=agreed_findings(session, study),
             deliveries=deliveries_of(session, study),
         )
+
+
+def load_draft_beside(store: Store, uid: str, draft_id: int | None = None) -> DraftRecord | None:
+    """The draft that `open_study` would give, in far less time."""
+    with store.reading() as session:
+        study = find_study(session, uid)
+        revisions = [] if draft_id else current_revisions(session, study)
+        return find_draft(session, study, revisions[0].draft_id if revisions else draft_id)
 
 
 def _describe_film(film: Film) -> FilmRecord:

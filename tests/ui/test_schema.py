@@ -88,6 +88,8 @@ def test_every_json_reply_fits_the_schema(client, tmp_path):
     reports.add_addendum(store, uid, 1, "More.", "reader")
     inbox.note_arrivals(store, "Watched folder", "notes", [add(store, b"notes")])
     assert ask("post", "/studies/{study}/send", uid)
+    ask("post", "/impression", json={"findings": "A mass."})
+    ask("post", "/complete", json={"text": "The he", "study": uid})
     status = ask("get", "/status")
     assert status["unsent"] and status["rejections"]
     assert ask("get", "/studies")["counts"] == {"signed": 1, "refused": 1}

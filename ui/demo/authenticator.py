@@ -68,7 +68,11 @@ class DemoAuthenticator(Worker):
         address = caller_address(request, self._settings)
         if not re.fullmatch("[0-9a-f]{32}", token):
             raise ForbiddenError("This is a demo. Send X-Visitor: 32 random hexadecimal digits.")
-        self._limiter.count({"requests from one address": address})
+        # Counted apart, so that fast typing never uses up what a save needs.
+        is_aid = request.scope["path"].endswith(("/complete", "/impression"))
+        self._limiter.count(
+            {f"{'writing aids' if is_aid else 'requests'} from one address": address}
+        )
         is_upload = request.method == "POST" and request.scope["path"] in UPLOADS
         if is_upload:  # before its body is read
             self._limiter.count({"uploads from one address": address})

@@ -14,6 +14,7 @@ RATES = {
     "films in all": "600/hour",
     "new visitors from one address": "60/hour",
     "requests from one address": "1200/minute",
+    "writing aids from one address": "600/minute",
 }
 
 

@@ -19,6 +19,7 @@ from cxrcap.service import (
     reporting,
     rewriting,
     viewing,
+    writing,
 )
 from cxrcap.store import inbox, outbox, outcomes, priors, queue, recommendations, studies
 from cxrcap.store.records import (
@@ -66,6 +67,7 @@ def setup(context: Authenticated) -> dict[str, Any]:
         "minor": MINOR,
         "macros": reporting.own_macros(context),
         "upload_limit": context.upload_limit,
+        "text_limit": writing.MAX_TEXT_LENGTH,
         "pacs": bool(context.settings.pacs),
         "connected": bool(
             context.settings.pacs or context.settings.receiver or context.settings.watch
@@ -233,6 +235,25 @@ def normal_template(
     context: Authenticated, uid: str, edit: Annotated[Edit, Body(embed=True)]
 ) -> dict[str, str]:
     return editing.normal_template(context, uid, edit)
+
+
+@routes.post("/studies/{uid}/impression")
+def write_impression(
+    context: Authenticated, uid: str, edit: Annotated[Edit, Body(embed=True)]
+) -> dict[str, str]:
+    return writing.write_impression(context, context.engine, edit)
+
+
+@dataclass
+class CompleteRequest:
+    text: str
+    draft_id: int | None = None
+
+
+@routes.post("/studies/{uid}/complete")
+def complete(context: Authenticated, uid: str, body: CompleteRequest) -> public.Completion:
+    offer = writing.complete(context, context.engine, body.text, uid, body.draft_id)
+    return public.Completion(offer)
 
 
 @routes.post("/studies/{uid}/ratio")

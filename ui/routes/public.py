@@ -11,7 +11,7 @@ from pydantic import Field
 
 from cxrcap.connections.manager import ConnectionStatus
 from cxrcap.exchange.report import Report
-from cxrcap.service import export, redrafting, reporting, viewing
+from cxrcap.service import export, redrafting, reporting, viewing, writing
 from cxrcap.store import queue, worklist
 from cxrcap.store.records import Arrival, DeliveryRecord, WorklistPage
 from cxrcap.store.serialisation import fields_of
@@ -112,6 +112,39 @@ def redraft(context: Authenticated, study: str, children: bool = False) -> Repor
 def send(context: Authenticated, study: str) -> list[DeliveryRecord]:
     """Puts a signed report in the outbox for the PACS."""
     return reporting.send(context, study)
+
+
+@dataclass(frozen=True, repr=False)
+class Findings:
+    findings: str
+
+
+@dataclass(frozen=True, repr=False)
+class Impression:
+    impression: str
+
+
+@routes.post("/impression")
+def impression(context: Authenticated, body: Findings) -> Impression:
+    """The Impression for these Findings, of up to 5,000 characters. Nothing is stored."""
+    return Impression(writing.impression(context.engine, body.findings))
+
+
+@dataclass(frozen=True, repr=False)
+class TextSoFar:
+    text: str
+    study: str | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Completion:
+    completion: str
+
+
+@routes.post("/complete")
+def complete(context: Authenticated, body: TextSoFar) -> Completion:
+    """What may follow a text of up to 5,000 characters, in keeping with the study's draft."""
+    return Completion(writing.complete(context, context.engine, body.text, body.study))
 
 
 @routes.get("/status")

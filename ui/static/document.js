@@ -138,6 +138,7 @@ export class ReportDocument {
   givenUp = null; // the reader's text, after they took someone else's
   rewriting = 0;
   isRedrafting = false;
+  concluding = 0; // requests for an Impression, which the reader must see before signing
   /** @type {Set<string>} */
   touched = new Set(); // the findings that the reader has changed since the text last followed
   /** @type {{ before: Sections, after: Sections, draft: Draft | null, measurements: Measurement[] }[]} */
@@ -472,6 +473,19 @@ export class ReportDocument {
     return this.enqueue(() => this.revise("normal"));
   }
 
+  async writeImpression() {
+    this.concluding++;
+    try {
+      await this.enqueue(() => {
+        // What the reader types into the Impression meanwhile outranks the request.
+        const asked = this.sections.impression;
+        return this.revise("impression", {}, this.draft, () => this.sections.impression === asked);
+      });
+    } finally {
+      this.concluding--;
+    }
+  }
+
   writeRatio() {
     return this.enqueue(() => this.revise("ratio"));
   }
@@ -519,9 +533,9 @@ export class ReportDocument {
 
   /**
    * The server works out the new text. If the reader types meanwhile, it is asked again.
-   * @param {"follow" | "close" | "normal" | "ratio" | "recommend"} action
+   * @param {"follow" | "close" | "normal" | "impression" | "ratio" | "recommend"} action
    */
-  async revise(action, more = {}, draft = this.draft) {
+  async revise(action, more = {}, draft = this.draft, isStillWanted = () => true) {
     let before;
     /** @type {Sections} */
     let after;
@@ -529,7 +543,7 @@ export class ReportDocument {
       const { edit } = this;
       before = edit.sections;
       after = await post(`/studies/${this.uid}/${action}`, { edit, ...more });
-      if (this.isReadOnly) return;
+      if (this.isReadOnly || !isStillWanted()) return;
     } while (!sameText(before, this.sections));
     if (draft === this.draft && sameText(before, after)) return;
     this.undoable.push({ before, after, draft: this.draft, measurements: this.measurements });

@@ -2,6 +2,9 @@
 
 const FIELD = /\[[^\][\n]{0,80}\]/g;
 
+/** @param {string} text */
+export const hasField = (text) => text.search(FIELD) >= 0;
+
 /**
  * Selects the first field within a part of the text, or the last. Returns whether there was one.
  * @param {HTMLTextAreaElement} area

@@ -35,10 +35,10 @@ export function bindKeys(groups) {
     if (sliding || (typing && !/^(Ctrl\+|Alt\+|Esc)/.test(chord))) return;
     // In the search box, a chord is not meant for the open report.
     if (typing && !target.closest("#reporting") && !/^(Esc|Alt\+[↓↑])$/.test(chord)) return;
-    const row = rows.find(([keys]) => keys.includes(chord));
+    const row = rows.find(([keys, , action]) => action && keys.includes(chord));
     if (!row?.[2]) return;
     // A held key must not sign one study after another, or answer one suggestion after another.
-    const isHeld = event.repeat && /^(Ctrl\+Enter|Alt\+[UM]|Delete|Backspace|(Alt\+)?[AX])$/.test(chord);
+    const isHeld = event.repeat && /^(Ctrl\+Enter|Alt\+[GIUM]|Delete|Backspace|(Alt\+)?[AX])$/.test(chord);
     if (isHeld || row[2](row[0].indexOf(chord)) !== LEFT_TO_BROWSER) event.preventDefault();
   });
 }

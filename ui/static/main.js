@@ -14,6 +14,7 @@ import { showInsights } from "./insights.js";
 import { LEFT_TO_BROWSER, bindKeys, showHelp } from "./keys.js";
 import { showMacros } from "./macros.js";
 import * as measured from "./measured.js";
+import { showOffer, toggleOffers } from "./offers.js";
 import * as openItems from "./open_items.js";
 import { recommend, showRecommendations } from "./recommendations.js";
 import { redraft } from "./redraft.js";
@@ -49,6 +50,7 @@ const PARTS = [
   measured.showMeasured,
   showRecommendations,
   showText,
+  showOffer,
   showSigning,
   showAlerts,
   connections.showDelivery,
@@ -228,6 +230,7 @@ const answerChosen = (yes) => {
   if (!findings.chosenFinding()) return answerSuggestion(yes);
   return yes ? findings.accept() : findings.reject();
 };
+const writeImpression = withReport((report) => report.writeImpression());
 const applyNormalTemplate = withReport((report) => report.applyNormalTemplate());
 
 function focusSearch() {
@@ -255,6 +258,9 @@ const shortcuts = {
     [["Alt+O"], "Close all open items as normal", reading(openItems.closeAll)],
     [["N"], "Close the chosen open item, or all", reading(openItems.closeChosenOrAll)],
     [["Alt+N"], "Normal template", applyNormalTemplate],
+    [["Alt+I"], "Write the Impression from Findings", writeImpression],
+    [["→", "Ctrl+→", "Tab"], "Take a word of the grey text, or all of it"],
+    [["Alt+G"], "Grey text on or off", toggleOffers],
     [["Alt+R", "Alt+M"], "Write in the ratio, the last length", reading((i) => (i ? measured.writeLength() : measured.writeRatio()))],
     [["Alt+U"], "Add the offered recommendation", reading(() => recommend())],
     [["Shift+N"], "New draft: a child's film, or by the model in use", withReport((report) => redraft(report))],
@@ -295,6 +301,7 @@ const shortcuts = {
 
 bindKeys(shortcuts);
 $("#sign").onclick = withReport(sign);
+$("#write-impression").onclick = writeImpression;
 $("#normal").onclick = applyNormalTemplate;
 $("#show-worklist").onclick = () => showWorklist(!root.classList.contains("listing"));
 $("#copy").onclick = exporting(copyText);

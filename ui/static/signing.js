@@ -38,7 +38,7 @@ export function showSigning(report) {
   fill($("#checks"), !report.signed && report.review.checks.map(checkItem));
   if (addendumField().value !== report.addendum) addendumField().value = report.addendum;
   $("#signed").hidden = !report.signed;
-  $("#normal").hidden = report.signed;
+  for (const part of ["#normal", "#toggle-offers", "#write-impression"]) $(part).hidden = report.signed;
   $("#export").hidden = !report.signed;
   fill($("#sign"), report.signed ? "Sign addendum" : "Sign and next");
   fill($("#signatures"), report.signed && report.study.revisions.map(signatureOf));
@@ -126,7 +126,7 @@ const MACRO_EXPANDED = "Not signed. A macro has just been expanded. Read it, the
  * @param {ReportDocument} report
  */
 export async function signReport(report) {
-  const isRewriting = report.rewriting || report.isRedrafting;
+  const isRewriting = report.rewriting || report.isRedrafting || report.concluding;
   if (!isRewriting) await report.editing; // the reader's own normal sentences
   const sections = { ...report.sections };
   const content = { sections, measurements: report.measurements };

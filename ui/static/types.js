@@ -15,6 +15,7 @@
  * @property {string[]} minor
  * @property {Record<string, string>} macros
  * @property {number} upload_limit in bytes
+ * @property {number} text_limit of the writing aids, in characters
  * @property {boolean} pacs
  * @property {boolean} connected
  */

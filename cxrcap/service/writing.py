@@ -1,0 +1,79 @@
+"""The model's help with the reader's own text. Nothing here stores or logs that text."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from ..errors import CxrcapError, TooManyError
+from ..language.typed import as_section, insert, typed_sentences
+from ..store import audit
+from ..store.drafts import calls_of
+from ..store.recommendations import is_made, recommendations_of
+from ..store.reports import Edit, check_sections
+from ..store.schema import storable
+from ..store.studies import load_draft_beside
+from .context import Context
+
+if TYPE_CHECKING:
+    from ..engine import Engine
+
+MAX_TEXT_LENGTH = 5_000
+MAX_SENTENCE_LENGTH = 500  # the time to conclude from one grows much faster than its length
+# Well under the server's 40 threads, so that a save never waits for one.
+_turns = threading.BoundedSemaphore(12)
+
+
+def impression(engine: Engine, findings: str) -> str:
+    _check_length(findings)
+    if not findings.strip():
+        raise CxrcapError("Findings is empty, so there is nothing to conclude from.")
+    if any(len(one.text) > MAX_SENTENCE_LENGTH for one in typed_sentences(findings)):
+        raise CxrcapError(
+            f"A sentence of Findings has over {MAX_SENTENCE_LENGTH} characters. Divide it first."
+        )
+    with _turn():
+        return engine.impression(storable(findings))
+
+
+def write_impression(context: Context, engine: Engine, edit: Edit) -> dict[str, str]:
+    """In place of the report's Impression, of which only the site's recommendations stay."""
+    check_sections(edit.sections)
+    written = impression(engine, edit.sections["findings"])
+    sentences = typed_sentences(written)
+    for text in dict.fromkeys(chain.from_iterable(recommendations_of(context.store).values())):
+        for one in typed_sentences(edit.sections["impression"]):
+            if is_made(text, one.text) and one.text not in as_section(sentences, ""):
+                insert(sentences, len(sentences), one.text, written)
+    return edit.sections | {"impression": as_section(sentences, "")}
+
+
+def complete(
+    context: Context, engine: Engine, text: str, uid: str | None = None, draft_id: int | None = None
+) -> str:
+    """With `uid`, it follows the calls of that draft, or of the one beside the saved report."""
+    _check_length(text)
+    draft = None
+    if uid is not None:
+        draft = load_draft_beside(context.store, uid, draft_id)
+        audit.record_view(context.store, context.user.name, "view", uid)
+    with _turn():
+        return engine.complete(storable(text), calls_of(draft) if draft else None)
+
+
+def _check_length(text: str) -> None:
+    if len(text) > MAX_TEXT_LENGTH:
+        raise CxrcapError(f"The model helps with texts of up to {MAX_TEXT_LENGTH:,} characters.")
+
+
+@contextmanager
+def _turn() -> Iterator[None]:
+    if not _turns.acquire(blocking=False):
+        raise TooManyError("The model is busy with other texts. Try again in a moment.")
+    try:
+        yield
+    finally:
+        _turns.release()
