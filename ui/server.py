@@ -3,6 +3,7 @@
 import argparse
 import logging
 import os
+import re
 import ssl
 import sys
 from collections.abc import Callable
@@ -106,9 +107,14 @@ def _launch(settings: Settings, deployment: Deployment) -> None:
         quiet=True,  # it would advise a share link
         prevent_thread_lock=True,
     )
-    print(f"* Running on {settings.url or page.local_url}", flush=True)
+    print(f"* Running on {settings.url or address_to_open(str(page.local_url))}", flush=True)
     stop_tidily_on_signals()
     page.block_thread()
+
+
+def address_to_open(listening: str) -> str:
+    """A certificate is for a name, so a browser would not trust it at the bare address."""
+    return re.sub(r"^https://(127\.0\.0\.1|\[::1\]):", "https://localhost:", listening)
 
 
 def _check_encryption(settings: Settings) -> None:
