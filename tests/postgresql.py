@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from itertools import count
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 
@@ -57,10 +58,10 @@ class PostgreSQL:
             return False
         return True
 
-    def new_database(self):
-        name = f"store{next(self._numbers)}"
+    def new_database(self, copy_of=""):
+        name, template = f"store{next(self._numbers)}", urlsplit(copy_of).path[1:] or "template1"
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self._url(name)
 
     def stop(self):

@@ -2,11 +2,13 @@ import csv
 import json
 import subprocess
 import sys
+from functools import cache
 from io import BytesIO, StringIO, TextIOWrapper
 
 import pytest
 from PIL import Image
 
+from cxrcap import Engine
 from cxrcap.__main__ import CAM_METHODS, main
 from cxrcap.draft import CamMethod
 from cxrcap.language.findings import SCORED
@@ -16,11 +18,18 @@ from cxrcap.store.database import Store
 from ..films import ROOT, chest_png, dicom_bytes, patient_film
 from ..store.helpers import add
 
+_load_once = cache(Engine.load)
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("CXRCAP_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True)
+def loaded_once(monkeypatch):
+    monkeypatch.setattr(Engine, "load", _load_once)
 
 
 @pytest.fixture

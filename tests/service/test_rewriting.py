@@ -46,6 +46,7 @@ def test_another_models_draft_keeps_its_calls_through_a_rewrite(store, engine, m
 
 def test_a_warning_is_stored_as_a_code_and_still_holds_in_a_rewrite(store, engine, monkeypatch):
     uid, read = add(store, patient_film(1)).study, engine.read
+    monkeypatch.setitem(engine.model.settings.detail_from, "side", 0)
     monkeypatch.setattr(
         engine, "read", lambda *given: replace(read(*given), warnings=[FilmWarning.MIRRORED])
     )

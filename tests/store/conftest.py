@@ -1,26 +1,51 @@
 """Every test of the store runs on both databases."""
 
+import shutil
+from functools import cache
+
 import pytest
 
 from cxrcap.store.database import Store
 
 from ..films import patient_film
-from .helpers import add, draft_all
+from ..pinned import chest_draft, engine
+from .helpers import Replay, add, draft_all
+
+__all__ = ["chest_draft", "engine"]
+
+
+@cache
+def _empty_store(folders, server):
+    """Copying a store takes far less time than running the migrations again."""
+    home, database = folders.mktemp("empty"), server.new_database() if server else ""
+    Store(home, database).close()
+    return home, database
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
-def database(request):
-    return "" if request.param == "sqlite" else request.getfixturevalue("postgresql").new_database()
+def database_server(request):
+    return request.getfixturevalue("postgresql") if request.param == "postgresql" else None
 
 
 @pytest.fixture
-def store(tmp_path, database):
+def database(database_server, request, tmp_path_factory):
+    """Of the test's `store`, or else one with no tables."""
+    if not database_server:
+        return ""
+    if "store" not in request.fixturenames:
+        return database_server.new_database()
+    return database_server.new_database(_empty_store(tmp_path_factory, database_server)[1])
+
+
+@pytest.fixture
+def store(tmp_path, tmp_path_factory, database_server, database):
+    shutil.copytree(_empty_store(tmp_path_factory, database_server)[0], tmp_path / "home")
     yield (opened := Store(tmp_path / "home", database))
     opened.close()
 
 
 @pytest.fixture
-def uid(store, engine):
+def uid(store, chest_draft):
     uid = add(store, patient_film(1)).study
-    draft_all(store, engine)
+    draft_all(store, Replay(chest_draft))
     return uid

@@ -9,6 +9,15 @@ import time
 from ..films import ROOT
 from ..peers import free_port
 
+# The first two rows spare each new window two processes. The list replaces Playwright's own, of
+# which the other rows keep what would call out or hold a page back.
+_FEATURES_OFF = (
+    "SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,"
+    "PreloadTopChromeWebUI,RenderDocument,"
+    "AimEnabled,DialMediaRouteProvider,HttpsUpgrades,LensOverlay,MediaRouter,"
+    "NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,Translate"
+)
+
 
 class App:
     def __init__(self, home, *flags, within=(), **environment):
@@ -60,7 +69,8 @@ class App:
 
 def launch_chromium(playwright):
     path = os.environ.get("CXRCAP_CHROMIUM") or shutil.which("chromium")
-    return playwright.chromium.launch(executable_path=path)
+    flags = ["--disable-gpu", f"--disable-features={_FEATURES_OFF}"]
+    return playwright.chromium.launch(executable_path=path, args=flags)
 
 
 def launch_firefox(playwright):

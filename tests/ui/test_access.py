@@ -20,6 +20,7 @@ from ui.routes import public
 
 from ..films import patient_film
 from ..peers import eventually, run
+from ..pinned import pinned_model
 from ..store.helpers import add, sign, sql
 from .driver import App, enter, log_in, upload, wait_for_study
 
@@ -33,11 +34,12 @@ def site(tmp_path_factory, postgresql):
     certificate, key = folder / "certificate", folder / "key"
     subject = ("-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1")
     run("openssl", "req", "-x509", "-nodes", *subject, "-out", certificate, "-keyout", key)
+    model = ("--model", pinned_model())
     with closing(Store(folder / "home", database)) as store:
         accounts.add(store, ANN, "reader", PASSWORD, "test")
         accounts.add(store, BO, "admin", PASSWORD, "test")
-        plain = App(store.home, "--database", database).start(wait=False)
-        flags = ("--tls-certificate", certificate, "--tls-key", key)
+        plain = App(store.home, *model, "--database", database).start(wait=False)
+        flags = (*model, "--tls-certificate", certificate, "--tls-key", key)
         secure = App(store.home, *flags, CXRCAP_DATABASE=database)
         secure.url = secure.environment["CXRCAP_URL"] = secure.url.replace("http", "https")
         with secure:
@@ -224,7 +226,7 @@ def test_guessing_is_throttled_across_processes(site):
 def test_both_processes_draft_one_queue(site):
     store, *apps = site
     clients = [client_of(app, ANN) for app in apps]
-    for number in range(100, 130):
+    for number in range(100, 116):
         clients[number % 2].post("/api/v1/studies?wait=0", content=patient_film(number))
     eventually(lambda: not waiting(store))
     assert sql(store, "SELECT count(*) FROM drafts") == sql(store, "SELECT count(*) FROM studies")

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from ..films import patient_film
 from ..peers import find
+from ..pinned import pinned_model
 from .driver import App, enter, upload
 
 PRIVATE_MOUNTS = ["unshare", "--map-root-user", "--mount"]
@@ -35,7 +36,8 @@ def test_on_a_full_disk_nothing_is_called_saved_and_nothing_is_lost(tmp_path, ne
         'mount -t tmpfs -o size=40m small "$0" && exec "$@"',
         home,
     ]
-    with App(home, within=mount) as app, httpx.Client(base_url=app.url, trust_env=False) as client:
+    app = App(home, "--model", pinned_model(), within=mount)
+    with app, httpx.Client(base_url=app.url, trust_env=False) as client:
         disk = Path(f"/proc/{app.process.pid}/root{home}")
         page = enter(new_page(), app.url)
         upload(page, first=patient_film(1))

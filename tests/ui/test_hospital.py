@@ -10,6 +10,7 @@ from pydicom import dcmread
 
 from ..films import patient_film
 from ..peers import Orthanc, eventually, free_port, needs
+from ..pinned import pinned_model
 from ..service.test_discs import write_disc
 from ..store.helpers import sign
 from .driver import App, enter, wait_for_study
@@ -21,6 +22,7 @@ def hospital(tmp_path):
     (tmp_path / "inbox").mkdir()
     app = App(
         tmp_path / "home",
+        CXRCAP_MODEL=str(pinned_model()),
         CXRCAP_DICOM_LISTEN=str(port),
         CXRCAP_DICOM_SENDERS="ORTHANC@127.0.0.1",
         CXRCAP_PACS=f"ORTHANC@127.0.0.1:{orthanc.dicom_port}",
@@ -121,7 +123,7 @@ def test_exports_from_the_page(new_study, read, store):
     assert json.loads(download.value.path().read_bytes())["status"] == "final"
 
 
-def test_a_patient_disc_chosen_as_a_folder(app, new_page, tmp_path):
-    page = enter(new_page(), app.url)
+def test_a_patient_disc_chosen_as_a_folder(app, clean_page, tmp_path):
+    page = enter(clean_page(), app.url)
     page.set_input_files("#folder-input", write_disc(tmp_path / "cd"))
     expect(page.locator("#toast")).to_contain_text("2 added, 3 on the disc skipped")

@@ -2,28 +2,22 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from cxrcap.imaging.read import decode_film
 from cxrcap.store import accounts
 from cxrcap.store.database import Store
 from cxrcap.store.studies import open_study
 from cxrcap.store.worklist import all_studies
 
 from ..films import CHEST, patient_film
-from .conftest import in_both_browsers
 from .driver import enter, log_in, upload, wait_for_study
 
 HEAT = "#main-viewer .heat"
 HEAT_PIXELS = "canvas => canvas.toDataURL()"
 
 
-@in_both_browsers
-def test_upload_draft_overlays_edit_restart(own_app, new_page, chest_draft):
-    page = enter(new_page(), own_app.url)
-    expect(page.get_by_text("Drop chest X-rays here")).to_be_visible()
-    expect(page.get_by_text("not a medical device")).to_be_visible()
-
-    page.set_input_files("#file-input", CHEST)
-    expect(page.locator("#edit-findings")).to_have_value(chest_draft.findings)
-    expect(page.locator('[data-draft="impression"]')).to_have_text(chest_draft.impression)
+def look_and_edit(page, draft):
+    expect(page.locator("#edit-findings")).to_have_value(draft.findings)
+    expect(page.locator('[data-draft="impression"]')).to_have_text(draft.impression)
 
     page.click('[data-finding="opacity"]')
     expect(page.locator("#main-viewer .caption")).to_contain_text("Grad-CAM: airspace opacity")
@@ -35,12 +29,29 @@ def test_upload_draft_overlays_edit_restart(own_app, new_page, chest_draft):
 
     page.fill("#edit-impression", "Several large lung masses.")
     expect(page.locator("#save-state")).to_contain_text("Saved")
+
+
+@pytest.mark.parametrize("browser", ["firefox"], indirect=True)
+def test_upload_draft_overlays_edit(app, clean_page, engine):
+    page, film = enter(clean_page(), app.url), patient_film(4100)
+    upload(page, film=film)
+    page.fill("#search", "ID4100")
+    page.locator("#studies button", has_text="Patient4100").click()
+    look_and_edit(page, engine.draft(decode_film(film)))
+
+
+def test_upload_draft_overlays_edit_restart(own_app, new_page, engine):
+    page = enter(new_page(), own_app.url)
+    expect(page.get_by_text("Drop chest X-rays here")).to_be_visible()
+    expect(page.get_by_text("not a medical device")).to_be_visible()
+    page.set_input_files("#file-input", CHEST)
+    look_and_edit(page, draft := engine.draft(CHEST))
     own_app.kill()
     own_app.start()
 
     page = enter(new_page(), own_app.url)
     expect(page.locator("#edit-impression")).to_have_value("Several large lung masses.")
-    expect(page.locator('[data-draft="findings"]')).to_have_text(chest_draft.findings)
+    expect(page.locator('[data-draft="findings"]')).to_have_text(draft.findings)
 
     page.route("**/save", lambda route: route.abort())
     page.fill("#edit-impression", "Typed as the first account is added.")

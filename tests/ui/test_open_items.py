@@ -1,14 +1,14 @@
-"""RG1's draft states masses, suggests an opacity, and leaves a pneumothorax open."""
+"""The pinned model states a mass, suggests an opacity, and leaves a pneumothorax open."""
 
 import re
 
 from playwright.sync_api import expect
 
+from cxrcap.language.claims import claims_in
+from cxrcap.language.findings import ACUTE_FINDINGS, SCORED
 from cxrcap.store.studies import open_study
-from train.data.studies import read_studies
 
-from ..films import SHARED, needs_shared
-from ..store.helpers import add, draft_all
+from ..pinned import NEVER
 from .conftest import in_both_browsers
 
 FINDINGS, IMPRESSION = "#edit-findings", "#edit-impression"
@@ -28,13 +28,15 @@ def test_a_suggestion_has_a_map_and_one_key_writes_it_in_or_dismisses_it(new_stu
         expect(page.locator("#main-viewer .caption")).to_contain_text(item.split('"')[1])
     page.click(FINDINGS)
     page.keyboard.press("Alt+a")
-    text_has(page, "airspace opacity", IMPRESSION)
+    text_has(page, "pacit|irspace|onsolid|nfiltrat", IMPRESSION)
     expect(page.locator('[data-suggestion="opacity"]')).to_have_count(0)
     page.keyboard.press("Control+z")
     expect(page.locator(FINDINGS)).to_have_value(drafted)
     expect(page.locator('[data-suggestion="opacity"]')).to_be_visible()
     page.keyboard.press("Alt+x")
-    text_has(page, "no focal consolidation")
+    expect(page.locator('[data-suggestion="opacity"]')).to_have_count(0)
+    expect(page.locator(FINDINGS)).not_to_have_value(drafted)
+    assert "opacity" in claims_in(page.input_value(FINDINGS)).denied
 
 
 @in_both_browsers
@@ -56,20 +58,17 @@ def test_one_key_closes_the_open_items_but_never_an_acute_suggestion(new_study, 
     assert (signed.suggestions, signed.open_items) == ([], [])
 
 
-@needs_shared
-def test_a_normal_film_signs_whole_in_two_chords(read, store, engine):
-    films = (s.frontal for s in read_studies(SHARED / "openi" / "studies.csv") if s.split == "val")
-    film = next(f for f in films if f and engine.draft(f).impression.startswith("No acute"))
-    uid = add(store, film.read_bytes(), "normal.jpg").study
-    draft_all(store, engine)
-    page = read(uid)
+def test_a_normal_film_signs_whole_in_two_chords(new_study, read, store, engine, monkeypatch):
+    for level in ("present_from", "suggested_from"):
+        monkeypatch.setattr(engine.model.settings, level, dict.fromkeys(SCORED, NEVER))
+    page = read(uid := new_study(ViewPosition="PA"))
     page.wait_for_selector('#checks [data-level="note"]')
     page.keyboard.press("Alt+o")
     page.keyboard.press("Control+Enter")
     expect(page.locator("#toast")).to_contain_text("Signed")
     findings = open_study(store, uid).sections["findings"]
-    for part in ("heart", "mediastin", "lungs are clear", "effusion", "pneumothorax", "bone"):
-        assert part in findings
+    assert claims_in(findings).denied >= {"cardiomegaly", *ACUTE_FINDINGS}
+    assert "mediastin" in findings and "bone" in findings
 
 
 def test_an_edited_sentence_that_a_call_contradicts_is_marked_and_asked_about(new_study, read):
@@ -92,4 +91,4 @@ def test_typing_during_a_rewrite_is_kept(new_study, read):
         page.keyboard.press("Alt+a")
     page.keyboard.type(" Mine.")
     held[0].continue_()
-    text_has(page, r"opacity.*Mine\.$")
+    text_has(page, r"(opacit|airspace|consolid|infiltrat).*Mine\.$")

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from ..films import patient_film
 from ..peers import eventually
+from ..pinned import pinned_model
 from ..store.helpers import contents_of
 from .driver import App, enter, upload
 
@@ -43,6 +44,7 @@ def space(tmp_path_factory):
             "SPACES_ZERO_DEVICE_API_URL": f"http://127.0.0.1:{scheduler.server_port}",
             "ZEROGPU_OFFLOAD_DIR": str(folder / "offload"),
             "ZEROGPU_PROC_SELF_CGROUP_PATH": str(folder / "cgroup"),
+            "CXRCAP_MODEL": str(pinned_model()),
             "TMPDIR": str(folder / "tmp"),
         }
         with App(folder / "home", **variables) as app:
@@ -104,7 +106,7 @@ def test_the_weights_are_placed_at_the_start_and_each_visitor_asks_on_their_own_
     assert space.asked[0] == ("/startup-report",)
     assert re.search(r"ZeroGPU tensors packing: 100%", space.log.read_text())
     for name in ("ann", "bo"):  # that the first was refused does not stop the second from asking
-        token = f"{name}.e30.signature"  # as the Connections's proxy adds it
+        token = f"{name}.e30.signature"  # as the Hub's proxy adds it
         page = new_page()
         page.route("**/queue/join*", partial(add_token, token))
         before = len(space.asked)

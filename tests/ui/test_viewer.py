@@ -151,8 +151,8 @@ def test_the_ratio_takes_the_chest_first_and_outlasts_a_click(new_study, read):
     expect(page.locator("#main-viewer .measurements text").last).to_contain_text("CTR 0.50")
 
 
-def test_a_film_that_failed_to_load_is_tried_again(new_study, new_page, app):
-    page, uid = new_page(), new_study()
+def test_a_film_that_failed_to_load_is_tried_again(new_study, clean_page, app):
+    page, uid = clean_page(), new_study()
     page.route("**/page/films/*", lambda route: route.abort())
     enter(page, f"{app.url}#{uid}")
     expect(page.locator("#main-viewer .readout")).to_contain_text("cannot be shown")

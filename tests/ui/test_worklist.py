@@ -11,8 +11,8 @@ from ..films import patient_film, zipped
 from .driver import enter, upload, wait_for_study
 
 
-def test_a_mixed_upload_keeps_going(app, new_page):
-    page = enter(new_page(), app.url)
+def test_a_mixed_upload_keeps_going(app, clean_page):
+    page = enter(clean_page(), app.url)
     ct, film = (
         patient_film(801, Modality="CT", AccessionNumber="MIXED"),
         patient_film(802, AccessionNumber="MIXED"),
@@ -35,13 +35,13 @@ def test_a_mixed_upload_keeps_going(app, new_page):
     expect(page.locator("#edit-findings")).to_be_editable()
 
 
-def test_a_chosen_folder_a_dropped_folder_and_a_dropped_file(app, new_page, tmp_path):
+def test_a_chosen_folder_a_dropped_folder_and_a_dropped_file(app, clean_page, tmp_path):
     for number, folder in ((811, "chosen"), (812, "dropped")):
         (tmp_path / folder / "inner").mkdir(parents=True)
         (tmp_path / folder / "inner" / "film").write_bytes(patient_film(number))
         (tmp_path / folder / ".DS_Store").write_text("clutter")
     (tmp_path / "film").write_bytes(patient_film(813))
-    page = enter(new_page(), app.url)
+    page = enter(clean_page(), app.url)
     page.fill("#search", "id81")
     page.set_input_files("#folder-input", tmp_path / "chosen")
     data = {
@@ -109,8 +109,8 @@ def test_the_server_is_private_and_limited(app):
     assert status_of(app, "POST", "/page/films", too_long) == 400
 
 
-def test_analytics_and_run_history_are_off(app, new_page):
-    config = enter(new_page(), app.url).evaluate("window.gradio_config")
+def test_analytics_and_run_history_are_off(app, clean_page):
+    config = enter(clean_page(), app.url).evaluate("window.gradio_config")
     assert (config["analytics_enabled"], config["run_history"]) == (False, False)
 
 
@@ -119,7 +119,7 @@ def test_an_operators_folder_replaces_the_example(tmp_path):
     assert example_films(tmp_path) == [str(tmp_path / "ours.dcm")]
 
 
-def test_an_upload_says_how_many_films_got_no_draft(app, new_page):
-    page = enter(new_page(), app.url)
+def test_an_upload_says_how_many_films_got_no_draft(app, clean_page):
+    page = enter(clean_page(), app.url)
     upload(page, **{f"{n}.dcm": patient_film(8800 + n, Modality="CT") for n in range(2)})
     expect(page.locator("#toast")).to_contain_text("2 added. No draft for 2. This is a CT")

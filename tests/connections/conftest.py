@@ -1,0 +1,3 @@
+from ..pinned import chest_draft, engine
+
+__all__ = ["chest_draft", "engine"]
