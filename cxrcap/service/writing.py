@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,9 +10,12 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from ..errors import CxrcapError, TooManyError
+from ..language.findings import ACUTE_FINDINGS
+from ..language.rules import NO_DEFINITE_ACUTE_FINDING
 from ..language.typed import as_section, insert, typed_sentences
 from ..store import audit
-from ..store.drafts import calls_of
+from ..store.drafts import calls_of, load_draft
+from ..store.macros import macros_of
 from ..store.recommendations import is_made, recommendations_of
 from ..store.reports import Edit, check_sections
 from ..store.schema import storable
@@ -23,6 +27,7 @@ if TYPE_CHECKING:
 
 MAX_TEXT_LENGTH = 5_000
 MAX_SENTENCE_LENGTH = 500  # the time to conclude from one grows much faster than its length
+_NOTHING_ACUTE = re.compile(r"\b(?:No|Negative for) [^.]*\b(?:acute|active)\b[^.]*\.$")
 # Well under the server's 40 threads, so that a save never waits for one.
 _turns = threading.BoundedSemaphore(12)
 
@@ -39,16 +44,26 @@ def impression(engine: Engine, findings: str) -> str:
         return engine.impression(storable(findings))
 
 
-def write_impression(context: Context, engine: Engine, edit: Edit) -> dict[str, str]:
+def write_impression(context: Context, engine: Engine, uid: str, edit: Edit) -> dict[str, str]:
     """In place of the report's Impression, of which only the site's recommendations stay."""
     check_sections(edit.sections)
     written = impression(engine, edit.sections["findings"])
+    if _leaves_acute_open(context, uid, edit):
+        written = _NOTHING_ACUTE.sub(f"{NO_DEFINITE_ACUTE_FINDING.capitalize()}.", written)
     sentences = typed_sentences(written)
     for text in dict.fromkeys(chain.from_iterable(recommendations_of(context.store).values())):
         for one in typed_sentences(edit.sections["impression"]):
             if is_made(text, one.text) and one.text not in as_section(sentences, ""):
                 insert(sentences, len(sentences), one.text, written)
     return edit.sections | {"impression": as_section(sentences, "")}
+
+
+def _leaves_acute_open(context: Context, uid: str, edit: Edit) -> bool:
+    """Then "no acute disease" would deny, and close, what nobody has ruled out."""
+    calls = calls_of(load_draft(context.store, uid, edit.draft_id))
+    macros = macros_of(context.store, context.user.name)
+    suggestions, items = calls.still_open(edit.sections | {"impression": ""}, macros)
+    return any(name in ACUTE_FINDINGS for name in (*suggestions, *items))
 
 
 def complete(

@@ -241,7 +241,7 @@ def normal_template(
 def write_impression(
     context: Authenticated, uid: str, edit: Annotated[Edit, Body(embed=True)]
 ) -> dict[str, str]:
-    return writing.write_impression(context, context.engine, edit)
+    return writing.write_impression(context, context.engine, uid, edit)
 
 
 @dataclass
