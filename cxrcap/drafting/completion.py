@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from ..language.checks import DraftCalls
+from ..language.claims import claims_in
 from ..language.offers import OfferRule
 from ..language.prompts import report_prompt, typed_report
 from ..language.vocabulary import END, IMPRESSION
@@ -73,8 +74,7 @@ class Completer:
             for first in islice(self._next_pieces(decoder, tokens, typed), _TRIES):
                 if first.chance < (least := least or _RUNNER_UP * first.chance):
                     break
-                pieces = self._offer(decoder, tokens, first, sentence.rstrip(), rule, "\n" in text)
-                if pieces:
+                if pieces := self._offer(decoder, tokens, first, sentence.rstrip(), rule, text):
                     return _cased(pieces, text, not sentence.strip(" -•*"))[len(typed) :]
         return ""
 
@@ -106,20 +106,27 @@ class Completer:
         first: _Piece,
         sentence: str,
         rule: OfferRule,
-        by_lines: bool,
+        text: str,
     ) -> list[str]:
         """The way on from `first` that is likely to save the most keys."""
         pieces, piece, chance = list[_Piece](), first, 1.0
         offered, settled = "", 0  # of this sentence; and the pieces that leave nothing half said
+        is_begun, by_lines = bool(sentence) or text[-1:].isalpha(), "\n" in text
         while True:
-            if not rule.allows(sentence, offered + piece.text.lower()):
+            longer = offered + piece.text.lower()
+            if not is_begun and not rule.may_volunteer(longer):
+                return _best_length(pieces[:settled], 0.0)
+            if not rule.allows(sentence, longer):
                 # "No pleural" would lead to the denial that may not be offered.
                 is_negated = _NEGATION.search(sentence + offered)
                 return _best_length(pieces[:settled] if is_negated else pieces, 0.0)
             pieces.append(piece)
-            tokens, offered = tokens + piece.tokens, offered + piece.text.lower()
+            ends_a_word = piece is first and text[-1:].isalpha() and piece.text[-1].isalpha()
+            if ends_a_word or _denied(sentence + longer) > _denied(sentence + offered):
+                settled = len(pieces)
+            tokens, offered = tokens + piece.tokens, longer
             if piece.text == ".":
-                sentence, offered, settled = "", "", len(pieces)
+                sentence, offered, settled, is_begun = "", "", len(pieces), False
             if len(pieces) > _MOST_WORDS or (by_lines and piece.text == "."):
                 return _best_length(pieces, 0.0)
             following = next(self._next_pieces(decoder, tokens, ""), None)
@@ -161,6 +168,10 @@ class Completer:
         if branch is self._tree and not typed:
             yield from ((float(chances[t]), (t,), mark) for t, mark in self._marks.items())
             yield float(chances[self._ends].sum()), (), ""
+
+
+def _denied(sentence: str) -> frozenset[str]:
+    return claims_in(sentence).denied
 
 
 def _best_length(pieces: list[_Piece], space: float) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from ..language import rules
 from ..language.claims import claims_of
@@ -18,6 +19,7 @@ from ..models.phrases import Phrases
 from ..models.search import Speller, best_sentence
 
 _REMEMBERED = 4096
+_TOKEN_BONUS = 1.5  # each change of beam costs a pass
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,15 @@ class Sentence:
     text: str
     section: Section
     source: Source
+
+
+class _Item(NamedTuple):
+    """A sentence that is to be written."""
+
+    section: Section
+    cue: list[str]
+    rule: rules.Rule
+    fixed: str  # stands in if GPT finds none
 
 
 def first_allowed(
@@ -70,23 +81,38 @@ class Continuer:
         decoder, encode = SpeculativeDecoder(self._gpt, self._guess), self._gpt.tokenizer.encode
         prompt, written = self._prompt(stated, ruled_out, said), list[Sentence]()
 
-        def add(section: Section, cue: list[str], rule: rules.Rule, fixed: str) -> None:
-            before = tuple(encode([*prompt, *cue]))
-            is_usual = self._phrases.is_usual if section == "findings" else lambda _: True
-            if not (sentence := first_allowed(proposed, section, rule)):
+        def add(item: _Item, later: Sequence[_Item]) -> None:
+            before = tuple(encode([*prompt, *item.cue]))
+            if not (sentence := first_allowed(proposed, item.section, item.rule)):
+                # One pass checks a guess at all the rest, which is often right.
+                likely = [token for one in (item, *later) for token in self._likely(one)]
+                decoder.read(before, likely[len(encode(item.cue)) : -1])
                 text = best_sentence(
-                    lambda own: decoder.choices_after(before + own), self._speller, rule, is_usual
+                    lambda own: decoder.choices_after(before + own),
+                    self._speller,
+                    item.rule,
+                    self._phrases.is_usual if item.section == "findings" else lambda _: True,
+                    _TOKEN_BONUS,
                 )
-                sentence = Sentence(text or fixed, section, "gpt" if text else "fixed")
+                sentence = Sentence(text or item.fixed, item.section, "gpt" if text else "fixed")
             written.append(sentence)
-            prompt.extend([*cue, *words_of([sentence.text])])
+            prompt.extend([*item.cue, *words_of([sentence.text])])
 
-        while denials := rules.fixed_denials(ruled_out, earlier := [*said, *_texts(written)]):
-            rule = rules.denial_rule(denials[0], ruled_out, earlier)
-            add("findings", [DENIAL_CUES[denials[0]]], rule, denials[0])
+        impression = self._impression(stated, said, concluded, ruled_out)
+        while denials := _denials(ruled_out, [*said, *(one.text for one in written)]):
+            add(denials[0], denials[1:] + impression)
+        for at, item in enumerate(impression):
+            add(item, impression[at + 1 :])
+        return tuple(written)
 
-        prompt.append(IMPRESSION)
-        items = [
+    def _impression(
+        self,
+        stated: Sequence[Mention],
+        said: Sequence[str],
+        concluded: Collection[str],
+        ruled_out: Collection[str],
+    ) -> list[_Item]:
+        parts = [
             (self._cue(one), rules.impression_rule(one, text), rules.short_form(one, text))
             for one, text in zip(stated, said, strict=False)
             if one.finding in concluded
@@ -94,14 +120,21 @@ class Continuer:
         if not any(mention.finding in ACUTE_FINDINGS for mention in stated):
             rule, fixed = rules.no_finding_impression(ruled_out)
             cue = NO_DEFINITE_ACUTE if fixed == rules.NO_DEFINITE_ACUTE_FINDING else NO_ACUTE
-            items.append(([cue], rule, fixed))
-        # GPT mostly words an Impression as the fixed sentences do, so one pass checks it all.
-        if not proposed:
-            likely = [piece for cue, _, fixed in items for piece in (*cue, *to_words(fixed))]
-            decoder.read(tuple(encode(prompt)), encode(likely[:-1]))
-        for item in items:
-            add("impression", *item)
-        return tuple(written)
+            parts.append(([cue], rule, fixed))
+        return [
+            _Item("impression", cue if at else [IMPRESSION, *cue], rule, fixed)
+            for at, (cue, rule, fixed) in enumerate(parts)
+        ]
+
+    def _likely(self, item: _Item) -> Sequence[int]:
+        """Its cue and a guess at its sentence. GPT mostly words a finding as the fixed one does."""
+        encode = self._gpt.tokenizer.encode
+        cue = tuple(encode(item.cue))
+        is_routine = item.section == "findings" or item.cue[-1:] == [NO_ACUTE]
+        usual = self._guess(cue) if cue and is_routine else ()
+        return (
+            [*cue, *usual, self._speller.stop] if usual else [*cue, *encode(to_words(item.fixed))]
+        )
 
     def _guess(self, tokens: tuple[int, ...]) -> Sequence[int]:
         """Only to the end of the sentence, as a cue comes next."""
@@ -113,5 +146,8 @@ def _denied(sentence: str) -> frozenset[str]:
     return claims_of(sentence).denied
 
 
-def _texts(sentences: Sequence[Sentence]) -> list[str]:
-    return [sentence.text for sentence in sentences]
+def _denials(ruled_out: Collection[str], earlier: Sequence[str]) -> list[_Item]:
+    return [
+        _Item("findings", [DENIAL_CUES[text]], rules.denial_rule(text, ruled_out, earlier), text)
+        for text in rules.fixed_denials(ruled_out, earlier)
+    ]

@@ -8,11 +8,11 @@ import re
 from collections.abc import Collection
 
 from ..language.abnormal import Weight, weight_of
-from ..language.claims import claims_in
+from ..language.claims import claims_of
 from ..language.prompts import as_read, report_prompt
 from ..language.rules import NO_DEFINITE_ACUTE_FINDING, Rule
 from ..language.summary import as_sentence, statements, wordings
-from ..language.text import to_words
+from ..language.text import split_sentences, to_words
 from ..language.vocabulary import IMPRESSION
 from ..models.decoding import SpeculativeDecoder
 from ..models.gpt_runtime import GptRuntime
@@ -29,11 +29,24 @@ _NOTHING_ACUTE = re.compile(
 _ITS_WORDS = frozenset(re.findall(r"\w+|,", _NOTHING_ACUTE.pattern)) | {
     *("abnormality", "abnormalities", "finding", ".")
 }
-_NOTHING_ACUTE_RULE = Rule(
-    lambda text: _ITS_WORDS.issuperset(to_words(text)),
-    lambda text: bool(_NOTHING_ACUTE.fullmatch(text)),
-)
 _USUAL_CONCLUSION = "no acute cardiopulmonary abnormality"
+_ONE_LUNG = re.compile(r"\b(?:left|right) (?:\w+ )?(?:lung|lobe|base|apex)\b")
+
+
+def _nothing_acute_rule(has_chronic: bool) -> Rule:
+    """A chronic disease may well be active."""
+    words = _ITS_WORDS - {"active"} if has_chronic else _ITS_WORDS
+    return Rule(
+        lambda text: words.issuperset(to_words(text)),
+        lambda text: bool(_NOTHING_ACUTE.fullmatch(text)) and words.issuperset(to_words(text)),
+    )
+
+
+def _clears_the_lungs(findings: str) -> bool:
+    sentences = split_sentences(findings.lower().replace("otherwise", ""))
+    cleared = [s for s in sentences if "opacity" in claims_of(s).denied or " clear" in f" {s}"]
+    sides = {match[0].split()[0] for text in cleared for match in _ONE_LUNG.finditer(text)}
+    return len(sides) == 2 or not all(map(_ONE_LUNG.search, cleared))
 
 
 class Concluder:
@@ -63,7 +76,11 @@ class Concluder:
                 written.append(options[0])
                 prompt += tuple(encode(as_read(options[0])))
         if all(weight <= Weight.CHRONIC for weight, _ in kept):
-            written.append(as_sentence(self._nothing_acute(decoder, prompt, findings)))
+            # Findings that leave out a lung can't bear a firm conclusion.
+            text = NO_DEFINITE_ACUTE_FINDING
+            if _clears_the_lungs(findings):
+                text = self._nothing_acute(decoder, prompt, bool(kept))
+            written.append(as_sentence(text))
         return " ".join(written)
 
     def _likelihood(self, decoder: SpeculativeDecoder, prompt: Tokens, text: str) -> float:
@@ -75,12 +92,7 @@ class Concluder:
         scores = (decoder.log_probabilities(prompt + tokens[:at]) for at in range(len(tokens)))
         return sum(float(s[t]) for s, t in zip(scores, tokens, strict=True) if s is not None)
 
-    def _nothing_acute(self, decoder: SpeculativeDecoder, prompt: Tokens, findings: str) -> str:
-        """Findings that say nothing of the lungs can't bear a firm conclusion."""
-        claims = claims_in(findings.lower().replace("otherwise", ""))
-        if "opacity" not in claims.denied and not re.search(r"\bclear\b", findings.lower()):
-            return NO_DEFINITE_ACUTE_FINDING
-        text = best_sentence(
-            lambda own: decoder.choices_after(prompt + own), self._speller, _NOTHING_ACUTE_RULE
-        )
+    def _nothing_acute(self, decoder: SpeculativeDecoder, prompt: Tokens, has_chronic: bool) -> str:
+        rule = _nothing_acute_rule(has_chronic)
+        text = best_sentence(lambda own: decoder.choices_after(prompt + own), self._speller, rule)
         return text or _USUAL_CONCLUSION

@@ -31,8 +31,7 @@ _OF_A_MASK = re.compile(r"xxxx changes?|changes? (?:of|from) (?:\w+ ){0,2}xxxx")
 _PHRASE_BREAK = re.compile(r"[,;]|\b(?:and|with|or)\b")
 _INCIDENTAL = INCIDENTAL | {"calcinosis", "arthritis", "kyphosis", "bone_diseases_metabolic"}
 _CHRONIC = frozenset(
-    {"cardiomegaly", "hyperinflation", "low_volumes"}
-    | {"hernia_hiatal", "diaphragm", "diaphragmatic_eventration"}
+    ["cardiomegaly", "low_volumes", "hernia_hiatal", "diaphragm", "diaphragmatic_eventration"]
 )
 _OLD = r"\b(?:chronic\w*|old|stable|unchanged)\b"
 # These are chronic only where the sentence makes light of them: a collapsed lobe is not.
@@ -41,6 +40,7 @@ _CHRONIC_IF = {
         r"^(?!.*collapse).*\b(?:mild|minimal|small|subsegmental|linear|platelike|bandlike|streaky"
         r"|(?:bi)?bas(?:al|ilar)|bases?|scarring)\b"
     ),
+    "hyperinflation": re.compile(r"^(?!.*\b(?:left|right) (?:lung|hemithorax)\b(?! base))"),
     "scarring": re.compile(r"fibro|diffuse|moderate|multiple|scattered"),
     "markings": re.compile(rf"{_OLD}|crowding"),
     "thickening": re.compile(rf"(?:{_OLD}|apical).* pleural thickening"),

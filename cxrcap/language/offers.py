@@ -57,6 +57,11 @@ class OfferRule:
         unsettled = frozenset([*called, *calls.suggested, *calls.unchecked]) - rejected
         return cls(stated, written, unsettled - written, rejected - written)
 
+    def may_volunteer(self, sentence: str) -> bool:
+        """A sentence that the reader has not begun may state only what is already stated."""
+        known = self.written.union(mention.finding for mention in self.stated or ())
+        return claims_in(sentence).findings <= known
+
     def allows(self, typed: str, offer: str) -> bool:
         """`typed` is the sentence so far, in lower case, up to the word that `offer` begins."""
         sentence = typed + offer

@@ -19,9 +19,9 @@ ANATOMY = _words(
     diaphragm diaphragms disc distribution dorsal elements extrathoracic field fields heart height
     heights hemidiaphragm hemidiaphragms hemithorax hila hilar hilum inferior interstitial
     intrathoracic joint joints knob left lingula lingular lobe lobes lower lumbar lung lungs
-    markings mediastinal mediastinum mid middle midlung midthoracic musculoskeletal osseous osseus
-    outline parenchyma parenchymal perihilar pleura pleural pulmonary ratio recesses region regions
-    rib ribs right shape shoulder shoulders sided silhouette silhouettes size sized skeletal
+    markings mediastinal mediastinum mid middle midlower midlung midthoracic musculoskeletal osseous
+    osseus outline parenchyma parenchymal perihilar pleura pleural pulmonary ratio recesses region
+    regions rib ribs right shape shoulder shoulders sided silhouette silhouettes size sized skeletal
     skeleton soft space spaces spinal spine structure structures sulci sulcus superior surfaces
     thoracic thoracolumbar thorax tissue tissues trachea tracheal upper vascular vascularity
     vasculature vasculatures vertebra vertebrae vertebral vessels volume volumes wall zone zones"""

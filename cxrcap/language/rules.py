@@ -46,6 +46,7 @@ _UNGRAMMATICAL = re.compile(
     r"there is no [a-z ,]*(?:ings|ties|sions|tures|areas|aces|ates)\b"
     r"|.*(?:\band [a-z ]+|contours|structures|lungs) is\b"
     r"|(?!.*\band\b).*(?:vasculature|vascularity|size|silhouette|mediastinum) are\b"
+    r"|.*\b(?:left|right) (?:atelectasis|scarring|opacity|airspace)|(?:possible )?opacit\w+$"
     r"|(?:and|or|of|with)\b|[^,]*, (?:or|and)\b[^,]*$"
 )
 
@@ -79,7 +80,9 @@ def finding_rule(mention: Mention) -> Rule:
             and not claims.denied
             and all(stated.finding == mention.finding for stated in claims.affirmed)
             and all(
-                detail in mention.details or (kind == "side" and mention.side == "bilateral")
+                detail in mention.details
+                or f"{detail}_lobe" == mention.zone  # "upper" is a zone until "lobe" follows
+                or (kind == "side" and mention.side == "bilateral")
                 for kind, detail in details_in(sentence).items()
             )
         )
@@ -116,7 +119,8 @@ def routine_rule(ruled_out: Collection[str], earlier: Collection[str]) -> Rule:
         return (
             _is_writable(sentence)
             and not _NOT_ASSESSED.search(sentence)
-            and not re.search(r"\b(?:left|right)\b", sentence)  # what is ruled out, is on both
+            # What is ruled out, is so on both sides and at any size.
+            and not re.search(r"\b(?:left|right|large|significant|size?able)\b", sentence)
             and not claims.affirmed
             and claims.denied <= deniable
             # "Normal" reads as the whole chest until its noun follows.
@@ -177,6 +181,8 @@ def _label_phrase(mention: Mention, summary: str) -> str:
 def short_form(mention: Mention, summary: str) -> str:
     """The finding's sentence as an Impression would put it."""
     own = noun_phrase(summary)
+    if own in ("opacity", "opacities"):
+        own = f"airspace {own}"
     if not own and mention.finding in ("hyperinflation", "aorta"):
         own = described(summary)
     # A place is shorter before its finding.

@@ -97,7 +97,7 @@ def _subject(phrase: str) -> str:
 
 
 def with_article(phrase: str) -> str:
-    return f"a {phrase}" if _subject(phrase).split()[-1] in _PLURALS else phrase
+    return f"a {phrase}" if _subject(phrase).split()[-1] in (*_PLURALS, "aorta") else phrase
 
 
 def there_is(phrase: str, hedged: bool = False) -> str:

@@ -16,7 +16,7 @@ def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
 class SpeculativeDecoder:
     """GPT's next token after any text, for one thread at a time.
 
-    A pass must read every weight, which costs as much as three more tokens do. So a right guess
+    A pass must read every weight, which costs as much as many more tokens do. So a right guess
     saves time, and a wrong one changes nothing.
     """
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from .gpt import Gpt
 from .packing import SCALE, unpack
 from .runtime import onnx_session
+from .signed_weights import signed_weights_are_exact, with_signed_weights
 
 Past = list[Tensor]  # each layer's keys, then its values: (1, heads, tokens, head size)
 # Embedded tokens, their positions, the mask, the past -> their states, then the new past.
@@ -39,12 +40,15 @@ class CachedPass(nn.Module):
 
 
 def _onnx_pass(graph: bytes, weights: dict[str, Tensor]) -> _Pass:
-    arrays = {
-        f"gpt.{name}": w.view(torch.uint8) ^ 128 if name + SCALE in weights else w.float()
-        for name, w in weights.items()
-        if name != "wte.weight"
-    }
-    session = onnx_session(graph, {name: array.numpy() for name, array in arrays.items()})
+    is_signed, arrays = signed_weights_are_exact(), {}
+    for name, tensor in weights.items():
+        if name + SCALE in weights:
+            arrays[f"gpt.{name}"] = (
+                tensor if is_signed else tensor.view(torch.uint8) ^ 128
+            ).numpy()
+        elif name != "wte.weight":
+            arrays[f"gpt.{name}"] = tensor.float().numpy()
+    session = onnx_session(with_signed_weights(graph) if is_signed else graph, arrays)
     names = [one.name for one in session.get_inputs()]
 
     def run(embedded: Tensor, positions: Tensor, mask: Tensor, past: Past) -> Past:

@@ -43,6 +43,7 @@ class Speller:
         if not text:
             return True
         *whole, last = to_words(text)[:-1] or [""]
+        last += "-" * text.endswith(f"{last}-")  # half of "left-sided"
         if not self.words.issuperset(set(whole) - PUNCTUATION) or not text.endswith(last):
             return False
         if last in self._beginnings and rule.may_begin(join_words(whole)):
@@ -58,15 +59,17 @@ def best_sentence(
     speller: Speller,
     rule: Rule,
     is_usual: Callable[[Tokens], bool] = lambda _: True,
+    token_bonus: float = 0.0,
 ) -> str | None:
     """The likeliest sentence that `rule` allows; None if there is none.
 
-    The best beam always grows first, so where the model is sure no other is ever scored.
+    The best beam always grows first, so where the model is sure no other is ever scored. A
+    `token_bonus` in log probability favours the beam that is furthest on, and so scores fewer.
     """
-    beams: list[tuple[float, Tokens]] = [(0.0, ())]
+    beams: list[tuple[float, float, Tokens]] = [(0.0, 0.0, ())]
     expanded: Counter[int] = Counter()
     while beams:
-        cost, tokens = heapq.heappop(beams)
+        _, cost, tokens = heapq.heappop(beams)
         if expanded[len(tokens)] == BEAMS or (len(tokens) > 1 and not is_usual(tokens)):
             continue
         text = speller.text(tokens)
@@ -76,6 +79,7 @@ def best_sentence(
         elif len(tokens) <= MAX_TOKENS and speller.may_begin(text, rule):
             expanded[len(tokens)] += 1
             for log_probability, token in choices_after(tokens):
-                if cost - log_probability < _MAX_COST and speller.spellings[token]:
-                    heapq.heappush(beams, (cost - log_probability, (*tokens, token)))
+                if (longer := cost - log_probability) < _MAX_COST and speller.spellings[token]:
+                    rank = longer - token_bonus * len(tokens)
+                    heapq.heappush(beams, (rank, longer, (*tokens, token)))
     return None

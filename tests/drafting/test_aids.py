@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from cxrcap.language.checks import DraftCalls
 from cxrcap.language.claims import COMPARISON, denied_findings
 from cxrcap.language.findings import SCORED
-from cxrcap.language.labeller import Mention
+from cxrcap.language.labeller import Mention, affirmed_findings
 from train.scoring.keys import keys_to_type
 
 NORMAL = "Heart size is normal. Both lungs are clear. No effusion or pneumothorax."
@@ -30,6 +30,9 @@ def test_nothing_acute_is_concluded_only_as_far_as_the_findings_go(engine):
     assert re.fullmatch(r"(?:No|Negative for) .*(?:acute|active)[^.]*\.", engine.impression(NORMAL))
     assert engine.impression("Heart enlarged. Lungs clear.").startswith("Cardiomegaly. N")
     assert engine.impression("Heart size is normal.") == "No definite acute finding."
+    assert engine.impression("The left lung is clear.") == "No definite acute finding."
+    assert engine.impression("Left lung hyperlucent. No opacity.") == "Left lung hyperlucent."
+    assert "active" not in engine.impression("Diffuse pulmonary fibrosis. No consolidation.")
     assert engine.impression(" \n") == ""
 
 
@@ -75,6 +78,12 @@ def test_no_offer_denies_what_is_not_ruled_out(engine, calls):
             whole = (typed + engine.complete(typed, calls)).replace("otherwise ", "")
             added = denied_findings(whole) - denied_findings(typed.replace("otherwise ", ""))
             assert not added & {"effusion", "cardiomegaly", "opacity"}, whole
+
+
+def test_a_sentence_that_the_reader_has_not_begun_states_nothing_new(engine):
+    for typed in ("The heart is not significantly enl", "Heart size is normal. Lungs clear. "):
+        assert not affirmed_findings(typed + engine.complete(typed))
+    assert engine.complete("Atherosclerotic calcifications of the a").startswith("ort")
 
 
 def test_a_readers_call_or_text_outranks_the_models(engine, chest_draft):

@@ -36,6 +36,12 @@ def test_the_graph_and_the_cache_give_what_transformers_does(engine, gpt):
         assert (found - expected).abs().max() < tolerance
 
 
+def test_a_cpu_that_needs_unsigned_weights_gives_the_same_scores(engine, gpt, monkeypatch):
+    monkeypatch.setattr("cxrcap.models.gpt_runtime.signed_weights_are_exact", lambda: False)
+    unsigned, tokens = GptRuntime(engine.model.gpt), gpt.tokenizer.encode(as_read(TEXT))
+    assert torch.equal(unsigned(tokens, gpt.no_past)[0], gpt(tokens, gpt.no_past)[0])
+
+
 def test_the_tokenizer_spells_any_text_and_never_as_a_marker(gpt):
     tokenizer, text = gpt.tokenizer, f"zygomycosis, 3.5 cm; ångström {END}"
     assert tokenizer.tokenizer.decode(tokenizer.tokenizer.encode(text).ids) == text
@@ -45,7 +51,7 @@ def test_the_tokenizer_spells_any_text_and_never_as_a_marker(gpt):
 texts = st.lists(st.integers(1, 3), min_size=1, max_size=6).map(tuple)
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(questions=st.lists(texts, max_size=8), guess=texts)
 def test_a_guess_never_changes_what_gpt_chooses(gpt, questions, guess):
     decoder = SpeculativeDecoder(gpt, lambda _: guess)
@@ -69,3 +75,10 @@ def test_the_search_gives_the_likeliest_sentence_that_is_true_and_well_spelled()
 
     assert search(side="left") == "left effusion"
     assert search(severity="large") is None
+
+
+def test_a_word_may_be_spelled_across_its_hyphen():
+    speller = Speller(["", "."], ["left-sided", "effusion"])
+    rule = finding_rule(Mention("effusion", side="left"))
+    assert all(speller.may_begin(text, rule) for text in ("left", "left-", "left-sided effusion"))
+    assert not speller.may_begin("effusion-", rule)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import timm
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load, save_file
 
 from cxrcap import Engine, ModelError
 from cxrcap.language.findings import SCORED
@@ -52,6 +52,9 @@ def test_a_model_of_format_2_keeps_its_weights_and_gains_levels(tmp_path, chest_
     stored = json.loads((tmp_path / "settings.json").read_bytes())
     for key in ("suggested_from", "ruled_out_below", "digests"):
         del stored[key]
+    gate = load((tmp_path / "gate.safetensors").read_bytes())
+    notices = {name: gate[name][:2].clone() for name in ("notices.weight", "notices.bias")}
+    save_file(gate | notices, tmp_path / "gate.safetensors")
     old = {"format": 2, "reliable": ["effusion"], "present_from": dict.fromkeys(SCORED, 0.2)}
     (tmp_path / "settings.json").write_text(json.dumps(stored | old))
     engine = Engine.load(tmp_path)
