@@ -56,6 +56,8 @@ class Completer:
         self._lock = threading.Lock()
 
     def complete(self, text: str, calls: DraftCalls | None) -> str:
+        # Patterns that skip white space take the square of its length.
+        text = re.sub(r"\s{3,}", lambda gap: "\n\n" if "\n" in gap[0] else "  ", text)
         begun = "".join(takewhile(str.isalpha, reversed(text)))[::-1]
         before, rule = text[: len(text) - len(begun)], OfferRule.of(text, calls)
         after_space = not before or before[-1].isspace()

@@ -9,6 +9,7 @@ from .labeller import Mention
 from .typed import typed_sentences
 
 _FLAGS = re.IGNORECASE
+_LONGEST_TO_CUT = 300  # in characters. The work grows with the square of the length
 _UNFINISHED = re.compile(r"\b(?:approx|vs|e\.g|i\.e|dr|cf|rt|lt|bilat)\.$", _FLAGS)
 _HEADING = re.compile(r"(?:^|(?<=[.\n]))[ \t]*(?:findings?|impression)[ \t]*:", _FLAGS)
 _REFERS_BACK = re.compile(r"(?:this|these|it|they|which|the (?:latter|former))\b", _FLAGS)
@@ -80,6 +81,7 @@ def as_sentence(text: str) -> str:
 def wordings(sentence: str) -> list[str]:
     """Those that an Impression could use. If none is safe, the sentence as it stands."""
     text = sentence.rstrip(". ")
-    names = dict.fromkeys(map(_as_a_name, [text, *_without_normal_clauses(text)]))
+    shorter = _without_normal_clauses(text) if len(text) <= _LONGEST_TO_CUT else ()
+    names = dict.fromkeys(map(_as_a_name, [text, *shorter]))
     safe = [name for name in names if name and _meaning(name) == _meaning(text)]
     return list(map(as_sentence, safe or [text]))

@@ -40,6 +40,7 @@ def test_findings_longer_than_gpt_can_read_lose_nothing(engine):
     findings = f"{NORMAL} " * 40 + f"There is a {CAVITY} The heart is "
     assert CAVITY.capitalize() in engine.impression(findings)
     assert engine.complete(findings)
+    assert engine.complete("Lungs clear." + "\n" * 50_000 + "No pneumot").startswith("horax")
 
 
 @pytest.mark.parametrize(
