@@ -15,9 +15,10 @@ __all__ = ["chest_draft", "engine"]
 
 
 @cache
-def _empty_store(folders, server):
+def _empty_store(folder, server):
     """Copying a store takes far less time than running the migrations again."""
-    home, database = folders.mktemp("empty"), server.new_database() if server else ""
+    home = folder / ("postgresql" if server else "sqlite")
+    database = server.new_database() if server else ""
     Store(home, database).close()
     return home, database
 
@@ -28,18 +29,23 @@ def database_server(request):
 
 
 @pytest.fixture
-def database(database_server, request, tmp_path_factory):
+def empty_store(database_server, tmp_path_factory):
+    return _empty_store(tmp_path_factory.getbasetemp() / "empty", database_server)
+
+
+@pytest.fixture
+def database(database_server, empty_store, request):
     """Of the test's `store`, or else one with no tables."""
     if not database_server:
         return ""
     if "store" not in request.fixturenames:
         return database_server.new_database()
-    return database_server.new_database(_empty_store(tmp_path_factory, database_server)[1])
+    return database_server.new_database(empty_store[1])
 
 
 @pytest.fixture
-def store(tmp_path, tmp_path_factory, database_server, database):
-    shutil.copytree(_empty_store(tmp_path_factory, database_server)[0], tmp_path / "home")
+def store(tmp_path, empty_store, database):
+    shutil.copytree(empty_store[0], tmp_path / "home")
     yield (opened := Store(tmp_path / "home", database))
     opened.close()
 
