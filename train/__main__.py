@@ -142,7 +142,11 @@ def _parser() -> argparse.ArgumentParser:
             metavar="HUB_ID",
             help="a GPT-2 to fine-tune, or a model folder whose GPT is kept; default: %(default)s",
         )
-    refit.add_argument("--keep-calls", action="store_true", help="keep its calibration and levels")
+    calls = refit.add_mutually_exclusive_group()
+    calls.add_argument("--keep-calls", action="store_true", help="keep its calibration and levels")
+    calls.add_argument(
+        "--anatomy", type=Path, metavar="DIR", help="crop films with this folder's network"
+    )
     for command in (train, anatomy, refit):
         command.add_argument(
             "--more-films",
@@ -220,7 +224,7 @@ def _run(options: argparse.Namespace) -> str | dict[str, Any]:
         if options.command == "anatomy":
             corpus = read_corpus(options.data, more_films, options.limit)
             make_anatomy(corpus, options.outlines, options.out, options.limit, options.epochs)
-            return f"The network is in {options.out}. Give that folder to `all --anatomy`."
+            return f"The network is in {options.out}. Give that folder as --anatomy."
         if options.command == "all":
             train_all(options.data, options.out, more_films, _from_options(Recipe, options))
         else:
@@ -234,6 +238,7 @@ def _run(options: argparse.Namespace) -> str | dict[str, Any]:
                 *sizes,
                 options.gpt,
                 options.keep_calls,
+                options.anatomy,
             )
         return f"The model is in {options.out}. Its work/ is needed only to resume."
     if options.command in ("export", "tune", "rollback"):

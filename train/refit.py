@@ -9,12 +9,14 @@ from cxrcap.models.checkpoint import (
     ENCODER_FILES,
     Model,
     copy_files,
+    load_anatomy,
     load_model,
     save_model,
 )
 
 from .cluster import accelerator
 from .concepts.calibration import evenly_mixed, fit_calls, method_of
+from .concepts.sides import fit_sides
 from .data.corpus import read_corpus
 from .data.features import FilmEncoder
 from .data.films import label_matrix
@@ -23,6 +25,7 @@ from .data.studies import DataError
 from .data.work import claim
 from .text.decoders import TextTraining, train_decoders, training_reports
 from .text.pretrained_gpt import PRETRAINED_GPT
+from .vision.pipeline import refit_gate
 
 
 def require_another_folder(model: Path, out: Path) -> None:
@@ -30,9 +33,12 @@ def require_another_folder(model: Path, out: Path) -> None:
         raise DataError("--out is the model's own folder. Choose another, so that it is kept.")
 
 
-def save_with_encoder_of(folder: Path, model: Model, out: Path) -> None:
+def save_with_encoder_of(
+    folder: Path, model: Model, out: Path, anatomy: Path | None = None
+) -> None:
     if accelerator().is_main_process:
-        copy_files((*ENCODER_FILES, *ANATOMY_FILES), folder, out)
+        copy_files(ENCODER_FILES, folder, out)
+        copy_files(ANATOMY_FILES, anatomy or folder, out)
         save_model(model, out)
 
 
@@ -45,28 +51,36 @@ def refit(
     epochs: int | None,
     gpt: str = PRETRAINED_GPT,
     keep_calls: bool = False,
+    anatomy: Path | None = None,
 ) -> None:
+    """With `anatomy`, a folder that has that network, the model takes its crops from now on."""
     require_another_folder(folder, out)
     model, work, encoder = load_model(folder), out / "work", FilmEncoder.of(Engine.load(folder))
     corpus = read_corpus(data, more_films, limit, concepts := model.settings.concepts)
     studies, reported, val = corpus.studies, corpus.reported, corpus.validation
-    reports = training_reports(data, limit)
+    reports, truth = training_reports(data, limit), label_matrix(reported, concepts)
+    if anatomy:
+        encoder = replace(encoder, segment=load_anatomy(anatomy))
     with accelerator().main_process_first():
         labels = [(film.path.name, film.labels) for film in reported + val.films]
-        claim(
-            work, [model.version, epochs, *labels, *((s.findings, s.impression) for s in reports)]
-        )
+        networks = [model.version, anatomy and (anatomy / ANATOMY_FILES[0]).read_bytes()]
+        claim(work, [*networks, epochs, *labels, *((s.findings, s.impression) for s in reports)])
         paths = [film.path for film in reported + val.films]
         with ImageCache(paths, [*corpus.caches, work / CACHE_NAME]) as pictures:
             features = encoder.features(pictures, reported, work / "train.h5")
             val_features = encoder.features(pictures, val.films, work / "val.h5")
+        if anatomy:
+            model.gate = refit_gate(model, encoder, corpus, work)
+            model.ensemble.archive = model.ensemble.embed(features.pooled()[:, :, None, None])
+            model.ensemble.archive_labels = truth.bool()
+            fit_sides(model.ensemble, features, studies, concepts)
 
     settings = model.settings
     if not keep_calls:
-        rates = evenly_mixed(label_matrix(reported, concepts), concepts)
+        rates = evenly_mixed(truth, concepts)
         method = method_of(model.ensemble)
         settings = fit_calls(model.ensemble, method, val_features, val, concepts, rates)
         settings.encoder = model.settings.encoder
     texts = TextTraining(reports, studies, features, work, epochs, gpt)
     fitted = train_decoders(settings, model.gate, model.ensemble, texts)
-    save_with_encoder_of(folder, replace(fitted, captioner=model.captioner), out)
+    save_with_encoder_of(folder, replace(fitted, captioner=model.captioner), out, anatomy)

@@ -73,6 +73,8 @@ def make_calls(
 ) -> Calls:
     """A finding outside the scored 14 is at most uncertain, and is never ruled out."""
     kinds = settings.detail_from.keys() - (set() if sided else {"side"})
+    if settings.anatomy and Detail("opacity", ZONES[0]) not in probabilities:
+        kinds -= {"zone"}  # no lungs were found, and this model's zones are read within them
     mentions, written, ruled_out = {}, {}, set()
     for name, probability in probabilities.items():
         if isinstance(name, str) and name not in SCORED and name != ABNORMAL:

@@ -9,15 +9,16 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 from cxrcap.drafting.calls import likeliest_detail
-from cxrcap.language.concepts import ConceptKey
+from cxrcap.language.concepts import ConceptKey, Detail
 from cxrcap.language.findings import ABNORMAL, DETAILS, SCORED, predicted_kinds
 from cxrcap.models.checkpoint import ModelSettings
 from cxrcap.models.ensemble import MEMBERS, ConceptEnsemble, ctr_inputs
 
 from ..data.corpus import Validation
 from ..data.features import Features
-from ..data.films import label_matrix
+from ..data.films import LabelledFilm, label_matrix
 from ..data.mesh import coded_details
+from ..data.places import place_of
 from ..data.studies import Study
 from . import Method
 from .levels import LabelledCase, choose_levels
@@ -151,13 +152,28 @@ def fit_calls(
     films = film_probabilities(ensemble, features, concepts)
     levels = choose_levels(list(map(LabelledCase, films, (f.labels for f in validation.films))))
     truths = [study.concepts or set() for study in studies]
+    truths += [
+        _boxed_places(film, features, row)
+        for row, film in enumerate(validation.films)
+        if row >= len(studies)
+    ]
     return ModelSettings(
         concepts=list(concepts),
         archive_size=len(ensemble.archive),
         **levels._asdict(),
-        detail_from=_detail_thresholds(films[: len(truths)], truths, levels.suggested_from),
+        detail_from=_detail_thresholds(films, truths, len(studies), levels.suggested_from),
         neighbours=method.neighbours,
     )
+
+
+def _boxed_places(film: LabelledFilm, features: Features, row: int) -> set[ConceptKey]:
+    """The sides and zones of radiologists' boxes, as if they had been coded."""
+    geometry = features.geometry([row])
+    return {
+        Detail(box.finding, detail)
+        for box in (film.boxes if geometry.outlined else ())
+        for detail in place_of(box, geometry.zones[0].numpy(), features.crop(row)) or ()
+    }
 
 
 def _slope(scores: Tensor, labels: Tensor) -> float:
@@ -208,12 +224,17 @@ def detail_outcomes(
 def _detail_thresholds(
     films: Sequence[dict[ConceptKey, float]],
     truths: Sequence[set[ConceptKey]],
+    coded_count: int,
     flagged_from: dict[str, float],
 ) -> dict[str, float]:
-    """The lowest confidence at which a kind of detail is right often enough; else no entry."""
+    """The lowest confidence at which a kind of detail is right often enough; else no entry.
+
+    The first `coded_count` films have codes. The rest have only boxes, which give no severity.
+    """
     thresholds = {}
     for kind in DETAILS:
-        outcomes = detail_outcomes(films, truths, flagged_from, kind)
+        judged = slice(coded_count if kind == "severity" else None)
+        outcomes = detail_outcomes(films[judged], truths[judged], flagged_from, kind)
         right, lowest = 0, 1.0
         for count, (confidence, is_right) in enumerate(outcomes, start=1):
             if is_right:

@@ -46,6 +46,10 @@ class Features:
         own, columns = [self._rows[row] for row in rows], map(self._stored.get, Geometry._fields)
         return Geometry(*(torch.tensor(np.array([part[row] for row in own])) for part in columns))
 
+    def crop(self, row: int) -> Frame:
+        """Where the map lies on the film as given."""
+        return Frame(*self._stored["crop"][self._rows[row]].tolist())
+
     def batches(self, size: int = 32) -> Iterator[Tensor]:
         rows = range(len(self))
         return (self.maps(rows[start : start + size]) for start in rows[::size])
@@ -120,6 +124,7 @@ class FilmEncoder:
                 squares = torch.from_numpy(np.stack([square for square, *_ in batch]))
                 encoded = _encoded(self.encode, squares[:, None])
                 each = [geometry_of(one, crop, encoded["maps"].shape[-1]) for _, one, crop in batch]
+                encoded["crop"] = torch.tensor([crop for *_, crop in batch])
                 yield encoded | Geometry(*map(torch.cat, zip(*each, strict=True)))._asdict()
 
         return _stored(parts(), len(films), file)

@@ -2,8 +2,13 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from cxrcap.imaging.crop import Frame
 from cxrcap.language.concepts import ConceptKey, Detail
 from cxrcap.language.findings import SIDED_FINDINGS
+from cxrcap.models.sides import ZONES
 
 Span = tuple[float, float]
 
@@ -42,6 +47,15 @@ class Box(NamedTuple):
         return (
             (self.x <= x) & (x <= self.x + self.width) & (self.y <= y) & (y <= self.y + self.height)
         )
+
+
+def place_of(box: Box, zones: NDArray[np.int64], crop: Frame) -> tuple[str, str] | None:
+    """The side and zone that hold most of a box. `zones` is a `zone_map` of the crop."""
+    x, y = crop.place((np.argwhere(zones >= 0)[:, ::-1] + 0.5) / len(zones)).T
+    if not len(covered := zones[zones >= 0][box.holds(x, y)]):
+        return None
+    side, row = divmod(int(np.bincount(covered).argmax()), len(ZONES))
+    return list(SIDE_COLUMNS)[side], ZONES[row]
 
 
 def box_of(finding: str, columns: Span, rows: Span) -> Box:

@@ -2,34 +2,23 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from cxrcap.draft import Draft
-from cxrcap.imaging.measurements import ZONE_ROWS, zone_map
-from cxrcap.models.sides import ZONES
+from cxrcap.imaging.measurements import zone_map
 
 from ..data.films import LabelledFilm
-from ..data.places import Box
+from ..data.places import Box, place_of
 from ..metrics.scores import share
 
 PLACED_FINDINGS = ("opacity", "nodule_or_mass", "atelectasis")
 _CELLS = 48
-_SIDES = ("right", "left")
 
 
 def _place_of(box: Box, draft: Draft) -> tuple[str, str] | None:
-    """The side and zone that hold most of a box, by the draft's own outlines."""
+    """By the draft's own outlines."""
     if not (anatomy := draft.reading.anatomy):
         return None
-    zones = zone_map(anatomy, draft.reading.frame, _CELLS).ravel()
-    x, y = draft.reading.frame.place(
-        (np.argwhere(np.ones((_CELLS,) * 2))[:, ::-1] + 0.5) / _CELLS
-    ).T
-    covered = zones[box.holds(x, y) & (zones >= 0)]
-    if not len(covered):
-        return None
-    side, row = divmod(int(np.bincount(covered).argmax()), ZONE_ROWS)
-    return _SIDES[side], ZONES[row]
+    crop = draft.reading.frame
+    return place_of(box, zone_map(anatomy, crop, _CELLS), crop)
 
 
 def places_written(films: Sequence[LabelledFilm], drafts: Sequence[Draft | None]) -> dict[str, str]:

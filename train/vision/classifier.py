@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from cxrcap.models.encoder import build_encoder
+from cxrcap.models.gate import NOTICES
 from cxrcap.models.heads import AutoregressiveHeads, pool
 
 from ..data.films import SIDE_TASKS
@@ -45,6 +46,11 @@ class Classifier(nn.Module):
 
     def bias_of(self, sources: Tensor) -> Tensor:
         return self.source_bias.gather(0, sources.long())
+
+    def notices(self) -> dict[str, Tensor]:
+        """The weights of the side tasks that the gate gives notice of."""
+        rows = list(map(SIDE_TASKS.index, NOTICES))
+        return {name: weights[rows] for name, weights in self.side_tasks.state_dict().items()}
 
     @torch.no_grad()
     def absorb_biases(self, base_rates: Tensor) -> None:

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cxrcap.imaging.chest import Segment
-from cxrcap.models.checkpoint import save_anatomy
+from cxrcap.models.checkpoint import Model, save_anatomy
+from cxrcap.models.encoder import ENCODERS
 from cxrcap.models.gate import Gate
 from cxrcap.models.runtime import torch_encoder
 
@@ -20,7 +21,7 @@ from .anatomy import train_anatomy
 from .classifier import Classifier
 from .encoder import EncoderTraining
 from .examples import Examples
-from .gate import FRONTALS, train_gate
+from .gate import GateFilms, train_gate
 
 
 class Vision(NamedTuple):
@@ -56,22 +57,33 @@ def train_vision(
 ) -> Vision:
     cluster, val = accelerator(), corpus.validation
     paths = [film.path for film in corpus.films + val.films]
-    laterals = spread(corpus.laterals, FRONTALS)
+    gate_films = GateFilms.of(corpus)
     with cluster.main_process_first():
         caches = [*corpus.caches, work / CACHE_NAME]
-        pictures = ImageCache(paths + laterals + corpus.not_chests, caches)
+        pictures = ImageCache(paths + gate_films.paths, caches)
         crops = Crops(pictures, paths, segment, work / "crops.npz")
     with pictures:
         examples = Examples(corpus.films, corpus.concepts, crops)
         held_out = {"val": val.reported, "read": val.read}
         classifier = EncoderTraining(examples, held_out, work, epochs).student(encoder, teachers)
         encode = torch_encoder(classifier.encoder, cluster.device)
-        films = FilmEncoder(encode, segment, classifier.encoder.config.crop)
-        frontals = [film.path for film in corpus.films]
+        config = classifier.encoder.config
+        films = FilmEncoder(encode, segment, config.crop)
         with cluster.main_process_first():
             return Vision(
                 classifier,
-                train_gate(classifier, encode, crops, frontals, laterals, corpus.not_chests, work),
+                train_gate(config, encode, classifier.notices(), crops, gate_films, work),
                 films.features(pictures, corpus.reported, work / "train.h5"),
                 films.features(pictures, val.films, work / "val.h5"),
             )
+
+
+def refit_gate(model: Model, encoder: FilmEncoder, corpus: Corpus, work: Path) -> Gate:
+    """For a model whose encoder is to see other crops than its gate was fitted to."""
+    films, config = GateFilms.of(corpus), ENCODERS[model.settings.encoder]
+    with ImageCache(films.paths, [*corpus.caches, work / CACHE_NAME]) as pictures:
+        frontals = [film.path for film in films.frontals]
+        crops = Crops(pictures, frontals, encoder.segment, work / "crops.npz")
+        return train_gate(
+            config, encoder.encode, model.gate.notices.state_dict(), crops, films, work
+        )
