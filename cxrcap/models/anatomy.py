@@ -1,4 +1,4 @@
-"""Outlines the lungs and heart: EfficientNet-B0 under a feature pyramid (Lin et al. 2017)."""
+"""Outlines the lungs and heart: most of a ResNet-18 under a feature pyramid (Lin et al. 2017)."""
 
 import cv2
 import numpy as np
@@ -12,8 +12,8 @@ from ..imaging.radiograph import Pixels
 from .encoder import standardise
 from .runtime import Encode
 
-_BACKBONE = "efficientnet_b0.ra_in1k"
-_DEPTHS = (320, 112, 40, 24)  # channels at a 32nd, 16th, 8th and quarter of the side
+_BACKBONE = "resnet18.a1_in1k"
+_DEPTHS = (256, 128, 64)  # channels at a 16th, 8th and quarter of the side
 _WIDTH = 48
 _LABELS_SHAPE = (256, 256)  # finer than the input, as the logits place an edge within a pixel
 
@@ -24,7 +24,7 @@ class AnatomyNetwork(nn.Module):
 
         super().__init__()
         self.backbone = timm.create_model(
-            _BACKBONE, pretrained, in_chans=1, features_only=True, out_indices=(1, 2, 3, 4)
+            _BACKBONE, pretrained, in_chans=1, features_only=True, out_indices=(1, 2, 3)
         )
         self.context = nn.Conv2d(_DEPTHS[0], _WIDTH, kernel_size=1)
         self.lateral = nn.ModuleList(nn.Conv2d(depth, _WIDTH, kernel_size=1) for depth in _DEPTHS)

@@ -24,7 +24,7 @@ from .layouts import Outlined, random_layout
 from .look_alikes import not_a_chest
 
 _BATCH = 16
-_EPOCHS = (22, 120)  # over the outlined films, in each round
+_EPOCHS = (40, 180)  # over the outlined films, in each round
 _FILM_SIDE = 192
 _MIRRORED = np.array([Organ.NONE, Organ.LEFT_LUNG, Organ.RIGHT_LUNG, Organ.HEART], np.uint8)
 _NO_CHEST = np.zeros((1, 1), np.uint8)
@@ -170,9 +170,6 @@ def train_anatomy(
             check=(lambda model: _scores(model, pictures, held_out)) if held_out else None,
             state_file=work / f"anatomy-{number}.state",
         )
-        # The early layers cost a quarter of a step and have little left to learn.
-        for part in ("conv_stem", "bn1", "blocks.0", "blocks.1"):
-            network.backbone.get_submodule(part).requires_grad_(False)
         if number < len(_EPOCHS) and frontals:
             some = frontals[:: len(frontals) // _MOST_UNOUTLINED + 1]
             labels, agreement = _predict(network, pictures, some)
