@@ -19,6 +19,7 @@ for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
     [
         ("cxrcap.imaging", ["torch", "cxrcap.language"]),
         ("cxrcap.language", ["torch", "cxrcap.imaging"]),
+        ("cxrcap.store", ["torch"]),
     ],
 )
 def test_a_package_imports_without_torch(package, absent):

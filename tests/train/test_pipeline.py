@@ -44,7 +44,7 @@ def test_a_small_run_gives_a_model_that_loads_and_is_scored(tmp_path, capsys, re
 
 
 @needs_shared
-@pytest.mark.parametrize("flags", [[], ["--keep-calls"]])
+@pytest.mark.parametrize("flags", [["--anatomy", str(shipped_model())], ["--keep-calls"]])
 def test_a_refit_keeps_the_encoder_and_gives_levels(tmp_path, flags):
     run = ["refit", *OPEN_I, "--limit", "10", "--epochs", "1", "--out", str(tmp_path)]
     assert main([*run, "--gpt", str(shipped_model()), *flags]) == 0
@@ -52,7 +52,7 @@ def test_a_refit_keeps_the_encoder_and_gives_levels(tmp_path, flags):
     for kept in ("encoder.safetensors", "gpt.safetensors", "tokenizer.json"):
         assert new.digests[kept] == old.digests[kept]
     assert new.digests["sat.safetensors"] != old.digests["sat.safetensors"]
-    assert (new.ruled_out_below == old.ruled_out_below) == bool(flags)
+    assert (new.ruled_out_below == old.ruled_out_below) == (flags == ["--keep-calls"])
 
 
 @needs_shared
