@@ -17,8 +17,10 @@ Line = tuple[Point, Point]
 ZONE_ROWS = 3  # upper, middle and lower
 
 _LEVEL = math.radians(5)  # radiologists measure along the rows of a film that is nearly upright
-_STRIP = (0.015, 0.06)  # beside a heart border, in widths of the chest
-_VISIBLE_BORDER = 0.2  # its contrast, as a share of that between the heart and the darkest lung
+_TIP = 0.006  # of the chest's width: outlines miss this much of each thin costophrenic angle
+_ACROSS = np.linspace(-0.08, 0.08, 33)  # a heart border, in widths of the chest
+_DOWN = (0.35, 0.85)  # the part of the heart's height in which it is widest
+_VISIBLE_BORDER = 0.08  # its contrast, as a share of that between the heart and the darkest lung
 _BEYOND_LUNGS = 0.05  # of the crop: evidence is coarse, and pleural findings lie at the edge
 
 
@@ -70,10 +72,11 @@ def anatomy_of(chest: Chest, picture: Picture, square: Pixels, magnified: bool) 
         return Anatomy(right, left, heart, None)
     # A contour runs through the centres of its pixels, half a pixel inside the edge.
     half_pixel = chest.frame.within(level.inverse()).across_x / len(chest.labels) / 2
-    heart_ends, chest_ends = (_ends(points, half_pixel) for points in (border, np.vstack(lungs)))
+    tip = _TIP * np.ptp(np.vstack(lungs)[:, 0])
+    heart_ends, chest_ends = _ends(border, half_pixel), _ends(np.vstack(lungs), half_pixel + tip)
     heart_width, chest_width = (float(np.ptp(ends[:, 0])) for ends in (heart_ends, chest_ends))
     on_square = level.within(chest.crop.inverse())
-    is_cut_off = np.abs(level.place(chest_ends)[:, 0] - 0.5).max() > 0.5 - half_pixel
+    is_cut_off = np.abs(level.place(chest_ends)[:, 0] - 0.5).max() > 0.5 - half_pixel + tip
     if (
         is_cut_off
         or _border_contrast(square, on_square, border, lungs, chest_width) < _VISIBLE_BORDER
@@ -104,17 +107,21 @@ def _border_contrast(
         x, y = (frame.place(points.reshape(-1, 2)) * len(square)).clip(0, len(square) - 1).T
         return square[y.astype(int), x.astype(int)]
 
-    across = np.linspace(*_STRIP, 6)[:, None, None] * (width, 0)
-    ordered, count = border[border[:, 0].argsort()], len(border) // 8
-    heart = np.median(shades((border + border.mean(axis=0)) / 2))
+    centre, (top, bottom) = border.mean(axis=0), np.quantile(border[:, 1], (0, 1))
+    heart = np.median(shades((border + centre) / 2))
     darkest = min(np.quantile(shades((one + one.mean(axis=0)) / 2), 0.2) for one in lungs)
-    steps = [
-        np.quantile(
-            (shades(side - way * across) - shades(side + way * across)).reshape(6, -1).mean(axis=0),
-            0.6,
-        )
-        for side, way in ((ordered[:count], -1), (ordered[-count:], 1))
-    ]
+    depth, steps = (border[:, 1] - top) / (bottom - top), []
+    for way in (-1, 1):
+        side = border[
+            (way * (border[:, 0] - centre[0]) > 0) & (depth > _DOWN[0]) & (depth < _DOWN[1])
+        ]
+        if not len(side):
+            return 0.0
+        outward = shades(side + way * width * _ACROSS[:, None, None] * (1, 0))
+        smoothed = cv2.blur(outward.reshape(len(_ACROSS), -1), (5, 6))
+        # The outline can lie a little off the edge, so each row gives its steepest fall.
+        falls = (smoothed[8:-16] - smoothed[16:-8]).max(axis=0)
+        steps.append(np.median(falls))
     return float(min(steps) / max(heart - darkest, 1e-3))
 
 
