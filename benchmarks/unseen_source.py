@@ -17,7 +17,7 @@ from train.scoring.nih import FINDINGS
 from train.vision.encoder import STAGES, EncoderTraining
 from train.vision.examples import Examples
 
-STAGE = replace(STAGES[0], scale=1 / 3, epochs=4, batch_size=32, rates=(1.4e-3, 3e-5))
+STAGE = replace(STAGES[0], scale=1 / 2, epochs=4, batch_size=32, rates=(1.4e-3, 3e-5))
 
 
 def main() -> None:

@@ -19,10 +19,10 @@ class EncoderConfig:
     rate_share: float = 0.5  # of the heads' learning rate, for the top of a plain backbone
 
 
-DEFAULT_ENCODER = "efficientnet_b0_384"
+DEFAULT_ENCODER = "efficientnet_b0"
 ENCODERS = {
-    DEFAULT_ENCODER: EncoderConfig("efficientnet_b0.ra_in1k", 384, 24, 256, 1688, 384),
-    "efficientnet_b0": EncoderConfig("efficientnet_b0.ra_in1k", 256, 16, 256, 1688),
+    DEFAULT_ENCODER: EncoderConfig("efficientnet_b0.ra_in1k", 256, 16, 256, 1688),
+    "efficientnet_b0_384": EncoderConfig("efficientnet_b0.ra_in1k", 384, 24, 256, 1688, 384),
     "densenet121": EncoderConfig("densenet121.ra_in1k", 224, 7, 1024, 1024),
     "vgg16": EncoderConfig("vgg16.tv_in1k", 224, 7, 512, 512),
     "inception_v3": EncoderConfig("inception_v3.tv_in1k", 299, 8, 2048, 2048),
@@ -140,7 +140,7 @@ class VisionTransformerEncoder(PlainEncoder):
 Encoder = FineEncoder | PlainEncoder
 _KINDS: dict[str, type[Encoder]] = {
     DEFAULT_ENCODER: FineEncoder,
-    "efficientnet_b0": FineEncoder,
+    "efficientnet_b0_384": FineEncoder,
     "xrv_mimic": XrayVisionEncoder,
     "dinov2_small": VisionTransformerEncoder,
     "dinov2_base": VisionTransformerEncoder,
