@@ -112,23 +112,26 @@ class Completer:
     ) -> list[str]:
         """The way on from `first` that is likely to save the most keys."""
         pieces, piece, chance = list[_Piece](), first, 1.0
-        offered, settled = "", 0  # of this sentence; and the pieces that leave nothing half said
+        offered = ""  # of this sentence
+        whole = settled = 0  # the pieces up to a full stop, and those that leave no half denial
         is_begun, by_lines = bool(sentence) or text[-1:].isalpha(), "\n" in text
         while True:
             longer = offered + piece.text.lower()
             if not is_begun and not rule.may_volunteer(longer):
-                return _best_length(pieces[:settled], 0.0)
+                return _best_length(pieces[:whole], 0.0)
             if not rule.allows(sentence, longer):
-                # "No pleural" would lead to the denial that may not be offered.
-                is_negated = _NEGATION.search(sentence + offered)
-                return _best_length(pieces[:settled] if is_negated else pieces, 0.0)
+                return _best_length(pieces[:settled], 0.0)
             pieces.append(piece)
+            # "No pleural" would lead to a denial, which may be one that can't be offered.
+            is_negated = _NEGATION.search(sentence + longer)
             ends_a_word = piece is first and text[-1:].isalpha() and piece.text[-1].isalpha()
-            if ends_a_word or _denied(sentence + longer) > _denied(sentence + offered):
+            denies_more = _denied(sentence + longer) > _denied(sentence + offered)
+            if ends_a_word or denies_more or not is_negated:
                 settled = len(pieces)
             tokens, offered = tokens + piece.tokens, longer
             if piece.text == ".":
-                sentence, offered, settled, is_begun = "", "", len(pieces), False
+                sentence, offered, is_begun = "", "", False
+                whole = settled = len(pieces)
             if len(pieces) > _MOST_WORDS or (by_lines and piece.text == "."):
                 return _best_length(pieces, 0.0)
             following = next(self._next_pieces(decoder, tokens, ""), None)
