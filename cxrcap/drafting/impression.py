@@ -7,7 +7,7 @@ list its safe wordings. GPT chooses among those, and words the conclusion that n
 import re
 from collections.abc import Collection
 
-from ..language.abnormal import Weight, weight_of
+from ..language.abnormal import Weight, spares_heart_and_lungs, weight_of
 from ..language.claims import claims_of
 from ..language.prompts import as_read, report_prompt
 from ..language.rules import NO_DEFINITE_ACUTE_FINDING, Rule
@@ -33,12 +33,17 @@ _USUAL_CONCLUSION = "no acute cardiopulmonary abnormality"
 _ONE_LUNG = re.compile(r"\b(?:left|right) (?:\w+ )?(?:lung|lobe|base|apex)\b")
 
 
-def _nothing_acute_rule(has_chronic: bool) -> Rule:
-    """A chronic disease may well be active."""
-    words = _ITS_WORDS - {"active"} if has_chronic else _ITS_WORDS
+def _nothing_acute_rule(beside: Weight) -> Rule:
+    """A chronic disease may well be active, and a fracture may be acute."""
+    words = _ITS_WORDS - {"active"} if beside >= Weight.CHRONIC else _ITS_WORDS
+    needed = "cardiopulmonary" if beside > Weight.CHRONIC else ""
+
+    def may_begin(text: str) -> bool:
+        return words.issuperset(to_words(text))
+
     return Rule(
-        lambda text: words.issuperset(to_words(text)),
-        lambda text: bool(_NOTHING_ACUTE.fullmatch(text)) and words.issuperset(to_words(text)),
+        may_begin,
+        lambda text: may_begin(text) and needed in text and bool(_NOTHING_ACUTE.fullmatch(text)),
     )
 
 
@@ -75,12 +80,13 @@ class Concluder:
             if options[0] not in written:
                 written.append(options[0])
                 prompt += tuple(encode(as_read(options[0])))
-        if all(weight <= Weight.CHRONIC for weight, _ in kept):
-            # Findings that leave out a lung can't bear a firm conclusion.
-            text = NO_DEFINITE_ACUTE_FINDING
+        worst = kept[0][0] if kept else Weight.NORMAL
+        unknown = "\n".join(s for weight, group in kept if weight == Weight.UNKNOWN for s in group)
+        if worst <= Weight.UNKNOWN and spares_heart_and_lungs(unknown):
             if _clears_the_lungs(findings):
-                text = self._nothing_acute(decoder, prompt, bool(kept))
-            written.append(as_sentence(text))
+                written.append(as_sentence(self._nothing_acute(decoder, prompt, worst)))
+            elif not unknown:  # Findings that leave out a lung can't bear a firm conclusion
+                written.append(as_sentence(NO_DEFINITE_ACUTE_FINDING))
         return " ".join(written)
 
     def _likelihood(self, decoder: SpeculativeDecoder, prompt: Tokens, text: str) -> float:
@@ -92,7 +98,7 @@ class Concluder:
         scores = (decoder.log_probabilities(prompt + tokens[:at]) for at in range(len(tokens)))
         return sum(float(s[t]) for s, t in zip(scores, tokens, strict=True) if s is not None)
 
-    def _nothing_acute(self, decoder: SpeculativeDecoder, prompt: Tokens, has_chronic: bool) -> str:
-        rule = _nothing_acute_rule(has_chronic)
+    def _nothing_acute(self, decoder: SpeculativeDecoder, prompt: Tokens, beside: Weight) -> str:
+        rule = _nothing_acute_rule(beside)
         text = best_sentence(lambda own: decoder.choices_after(prompt + own), self._speller, rule)
         return text or _USUAL_CONCLUSION

@@ -133,3 +133,11 @@ def _weight(sentence: str) -> Weight:
 def weight_of(text: str) -> Weight:
     """That of the most pressing thing that it says."""
     return max(map(_weight, split_sentences(text)), default=Weight.NORMAL)
+
+
+def spares_heart_and_lungs(text: str) -> bool:
+    """Whether each sentence is about the bones, the abdomen or the soft tissues, and only those."""
+    return all(
+        terms.ELSEWHERE.search(sentence) and not terms.HEART_OR_LUNGS.search(sentence)
+        for sentence in split_sentences(text)
+    )

@@ -123,3 +123,15 @@ LINE_WORDS = _words(
     generator high inserted internal jugular junction line low lumen mediport pacemaker peripherally
     port projects subclavian terminates terminating tip tunneled vena venous"""
 )
+# The parts that "no acute cardiopulmonary abnormality" does not speak for.
+ELSEWHERE = re.compile(
+    r"\b(?:ribs?|spine|spinal|vertebra\w*|clavic\w+|shoulders?|humer\w+|scapula\w*|bon(?:es?|y)"
+    r"|osseous|lumbar|thoracolumbar|\w*scoliosis|kyphosis|abdom\w+|quadrant|colon|bowel|renal"
+    r"|splenic|breasts?|soft tissues?)\b"
+)
+HEART_OR_LUNGS = re.compile(
+    r"lung|pulmon|pleur|cardi|heart|mediast|aort|trach|bronch|lob[ea]|lingul|diaphragm|phrenic"
+    r"|emphysem|pneum|lucen|opaci|densit|cavit|shadow|lesion|abscess|paraspinal|paravertebral"
+    r"|thorax|\b(?:hil(?:a|ar|um)|ap(?:ex|ical|ices)|bas\w+|zones?|chest|air|gas|tubes?|lines?"
+    r"|catheters?|tips?|overl\w+|project\w+|behind|flail)\b"
+)

@@ -36,6 +36,13 @@ def test_nothing_acute_is_concluded_only_as_far_as_the_findings_go(engine):
     assert engine.impression(" \n") == ""
 
 
+def test_only_the_heart_and_lungs_are_cleared_beside_a_finding_elsewhere(engine):
+    broken = engine.impression("Lungs clear. Acute fracture of the left clavicle.")
+    assert re.fullmatch(r"Acute fracture of the left clavicle\. .*cardiopulmonary[^.]*\.", broken)
+    for said in ("Gas in the soft tissues.", "Destroyed rib at the left apex.", "Bulky hila."):
+        assert engine.impression(f"Lungs clear. {said}") == said
+
+
 def test_findings_longer_than_gpt_can_read_lose_nothing(engine):
     findings = f"{NORMAL} " * 40 + f"There is a {CAVITY} The heart is "
     assert CAVITY.capitalize() in engine.impression(findings)
