@@ -201,6 +201,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     writing.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="these parts")
     writing.add_argument("--with-drafts", action="store_true", help="type beside each film's draft")
+    writing.add_argument("--nih", type=Path, metavar="CSV", help="draft ChestX-ray14's films too")
     panel = commands.add_parser(
         "evaluate-panel", parents=[score], help="score its drafts against radiologists' readings"
     )
@@ -253,7 +254,7 @@ def _run(options: argparse.Namespace) -> str | dict[str, Any]:
         return compare(options.data, engine, options.out, _from_options(Plan, options))
     arguments = (options.data, engine, options.split, options.limit)
     if options.command == "evaluate-writing":
-        return evaluate_writing(*arguments, options.only, options.with_drafts)
+        return evaluate_writing(*arguments, options.only, options.with_drafts, options.nih)
     if options.command == "evaluate-panel":
         return evaluate_panel(*arguments, options.panel)
     return (perturb if options.command == "perturb" else evaluate_anatomy)(*arguments)

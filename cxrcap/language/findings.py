@@ -181,8 +181,8 @@ def detail_kinds(finding: str) -> tuple[str, ...]:
 
 def predicted_kinds(finding: str) -> tuple[str, ...]:
     """Those of `detail_kinds` that the model may call. A reader may set any."""
-    # Edema is hardly ever on one side, however lopsided its map.
-    return tuple(kind for kind in detail_kinds(finding) if (finding, kind) != ("edema", "side"))
+    # Edema is hardly ever in one place, however lopsided its map.
+    return ("severity",) if finding == "edema" else detail_kinds(finding)
 
 
 def label_of(finding: str) -> str:

@@ -21,6 +21,7 @@ from cxrcap.language.summary import statements
 from cxrcap.language.text import split_sentences
 
 from ..data.corpus import spread
+from ..data.films import nih_films_in
 from ..data.studies import DataError, Study, read_studies
 from ..metrics.overlap import overlap_table
 from ..metrics.scores import as_labels, clinical_scores, share
@@ -29,7 +30,7 @@ from .keys import keys_to_type, share_saved
 
 PARTS = ("keys", "impression", "drafts")
 _PLEURAL_BAND, _SPINE_BAND = 0.06, 0.08  # either way, in widths of the chest
-_ATTENTION_FILMS = 100
+_DRAFTED_FILMS, _ATTENTION_FILMS = 500, 100
 _WORDS = {
     "heart": r"heart|cardiac",
     "lung": r"lungs",
@@ -139,8 +140,18 @@ def _attention(engine: Engine, drafts: Sequence[Draft]) -> dict[str, Any]:
     return {"attention peaks": table} if any(hits.values()) else {}
 
 
-def _drafts(engine: Engine, studies: Sequence[Study]) -> dict[str, Any]:
-    drafts = list(filter(None, draft_each(engine, [s.frontal for s in studies if s.frontal])))
+def _mixed_films(studies: Sequence[Study], nih: Path | None, split: str) -> list[Path]:
+    """With ChestX-ray14's table, half are from there: its patients are sicker."""
+    own = [study.frontal for study in studies if study.frontal]
+    sharp = (
+        [film.path for film in nih_films_in(nih, split) if not film.low_resolution] if nih else []
+    )
+    others = spread(sharp, min(len(own), _DRAFTED_FILMS // 2))
+    return spread(own, _DRAFTED_FILMS - len(others)) + others
+
+
+def _drafts(engine: Engine, films: Sequence[Path]) -> dict[str, Any]:
+    drafts = list(filter(None, draft_each(engine, films)))
     sentences = {text for d in drafts for text in split_sentences(f"{d.findings} {d.impression}")}
     sources = [word.source for draft in drafts for word in draft.words]
     return {
@@ -158,6 +169,7 @@ def evaluate_writing(
     limit: int | None,
     parts: Sequence[str] = PARTS,
     with_drafts: bool = False,
+    nih: Path | None = None,
 ) -> dict[str, Any]:
     studies = spread([s for s in read_studies(data) if s.split == split and s.findings], limit)
     if not studies:
@@ -167,4 +179,6 @@ def evaluate_writing(
         scores |= _typing(engine, studies, with_drafts)
     if "impression" in parts:
         scores |= _impressions(engine, studies)
-    return scores | (_drafts(engine, studies) if "drafts" in parts else {})
+    if "drafts" in parts:
+        scores |= _drafts(engine, _mixed_films(studies, nih, split))
+    return scores

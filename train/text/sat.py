@@ -25,7 +25,7 @@ from .attention import lung_coordinates, wanted_attention
 from .reports import PreparedReport
 from .texts import Texts, random_call
 
-SAT_EPOCHS = 4
+SAT_EPOCHS = 5
 _FILMS_A_BATCH = 8
 _RATE = 6e-3
 _ATTENTION_WEIGHT = 0.5
