@@ -14,7 +14,7 @@ import cxrcap.exchange.report, cxrcap.exchange.text
 assert "sqlalchemy" not in sys.modules
 load("store")
 assert not {"cxrcap.engine", "cxrcap.drafting", "cxrcap.models"} & set(sys.modules)
-load("service", but=("redrafting", "rewriting", "zero_gpu"))
+load("service", but=("drift", "redrafting", "rewriting", "zero_gpu"))
 load("connections")
 load("commands", but=("draft", "import_"))
 assert "torch" not in sys.modules
