@@ -18,9 +18,10 @@ FINDINGS, IMPRESSION = "#edit-findings", "#edit-impression"
 TYPED = "The heart is normal. There are multiple nodules in both lungs. There is no pleural eff"
 
 
-def save(picture: bytes, file: Path) -> None:
-    """With a palette, which keeps the text sharp and the file small."""
-    Image.open(BytesIO(picture)).convert("RGB").quantize(256).save(file, optimize=True)
+def save(picture: bytes, file: Path, has_film: bool = False) -> None:
+    """A palette keeps the file small, but would put bands into a film."""
+    image = Image.open(BytesIO(picture)).convert("RGB")
+    (image if has_film else image.quantize(256)).save(file, optimize=True)
 
 
 def report_the_example(page: Page, folder: Path) -> None:
@@ -34,7 +35,7 @@ def report_the_example(page: Page, folder: Path) -> None:
     uid = page.get_attribute("#cxrcap", "data-study")
     page.click('[data-finding="nodule_or_mass"]')
     expect(page.locator("#toast")).to_be_hidden()
-    save(page.screenshot(), folder / "reading-room.png")
+    save(page.screenshot(), folder / "reading-room.png", has_film=True)
 
     page.fill(FINDINGS, TYPED)
     page.wait_for_selector(".offer")
