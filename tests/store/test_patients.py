@@ -32,7 +32,7 @@ from .helpers import Replay, add, draft_all, edit_of, sign, sql
 pytestmark = pytest.mark.filterwarnings("ignore:Invalid value for VR")
 
 # For a test that asks nothing of the database that another does not.
-on_sqlite = pytest.mark.parametrize("database", [""], ids=["sqlite"])
+on_sqlite = pytest.mark.parametrize("database_server", ["sqlite"], indirect=True)
 
 PIXELS = np.arange(1, 257, dtype=np.uint16).reshape(16, 16)
 ANN = {"PatientName": "Roe^Ann", "PatientID": "1042", "PatientBirthDate": "19500102"}

@@ -85,7 +85,7 @@ def test_every_sentence_becomes_its_code_and_nothing_else_changes(earlier, datab
             sql(store, "UPDATE drafts SET model_version = 'x'")
 
 
-@pytest.mark.parametrize("database", [""])  # PostgreSQL takes no broken JSON
+@pytest.mark.parametrize("database_server", ["sqlite"], indirect=True)  # PostgreSQL checks JSON
 def test_a_damaged_draft_does_not_stop_the_upgrade(earlier):
     add_drafts(earlier, '{"warnings": ["The fi')
     with closing(Store(earlier.home)) as store:
