@@ -32,6 +32,7 @@ TIMED = """async ([action, condition]) => {
     const frame = () => new Promise(requestAnimationFrame);
     const before = { film: $("#main-viewer").dataset.film, list: $("#studies").innerText };
     before.text = $("#edit-findings").value;
+    before.word = $(".word");
     const start = performance.now();
     eval(action);
     do await frame(); while (!eval(condition));
@@ -55,6 +56,7 @@ WATCH_OFFERS = """() => {
 }"""
 ANOTHER_FILM = '![undefined, before.film].includes($("#main-viewer").dataset.film)'
 ANOTHER_TEXT = '$("#edit-findings").value !== before.text'
+ANOTHER_DRAFT = '$(".word") !== before.word'
 ANOTHER_LIST = '$("#studies").innerText !== before.list'
 
 
@@ -119,7 +121,7 @@ def time_worklist(page: Page) -> None:
         report(f"worklist of {STUDIES:,}: {name}", timed(page, steps, 100), 200)
 
 
-def time_writing(page: Page, note: str = "") -> None:
+def time_writing(page: Page, finding: str, note: str = "") -> None:
     """An offer is timed from the key to the frame that shows the reply to it."""
     page.evaluate(WATCH_OFFERS)
     page.fill("#edit-findings", "")
@@ -132,8 +134,8 @@ def time_writing(page: Page, note: str = "") -> None:
         step = ('key("i", { altKey: true, code: "KeyI" })', '$("#edit-impression").value')
         times += timed(page, [step], 400)
     report(f"write the Impression{note}", times)
-    page.click('[data-finding="atelectasis"]')
-    steps = [(f'key("{key}")', ANOTHER_TEXT) for key in "azdzdzdz"]
+    page.click(f'[data-finding="{finding}"]')
+    steps = [(f'key("{key}")', ANOTHER_DRAFT) for key in "zdzdzdzd"]
     report(f"change a finding{note}", timed(page, steps, 400), 150)
 
 
@@ -147,7 +149,7 @@ def time_writing_under_load(page: Page, app: App) -> None:
         while not all(client.get(f"studies/{uid}").json()["draft"] for uid in uids):
             time.sleep(0.2)
         with working(client, uids, type_report), importing(client, [str(file)]):
-            time_writing(page, f", {TYPISTS} readers typing during an import")
+            time_writing(page, "scarring", f", {TYPISTS} readers typing during an import")
 
 
 def time_reading(page: Page, index: int, name: str) -> None:
@@ -204,7 +206,7 @@ def main() -> None:
                 for index, name in enumerate(SIZES):
                     time_reading(page, index, name)
             enter(page, f"{app.url}#{uid}").wait_for_selector(".word")
-            time_writing(page)
+            time_writing(page, "atelectasis")
             time_writing_under_load(page, app)
         finally:
             app.kill()

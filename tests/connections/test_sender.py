@@ -213,10 +213,10 @@ def test_a_warning_means_stored(store, settings, pacs, monkeypatch):
 
 @pytest.mark.timeout(30)
 def test_a_pacs_that_stalls_is_tried_again(store, settings, pacs, monkeypatch):
-    monkeypatch.setattr("cxrcap.connections.pacs.ANSWER_SECONDS", 1)
     study, pacs.answers = signed(store, settings), ["stall"]
     pacs.start()
-    for state in ("waiting", "sent"):
+    for state, seconds in (("waiting", 1), ("sent", 60)):
+        monkeypatch.setattr("cxrcap.connections.pacs.ANSWER_SECONDS", seconds)
         send_later(store, settings, monkeypatch)
         assert states(store, study) == [state]
 
