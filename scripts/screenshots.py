@@ -15,7 +15,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 from tests.ui.driver import App, enter, launch_chromium
 
 FINDINGS, IMPRESSION = "#edit-findings", "#edit-impression"
-TYPED = "The heart is normal. There are multiple nodules in both lungs. There is no pleural eff"
+TYPED = "There are multiple nodules in both lungs. The heart size is wi"
 
 
 def save(picture: bytes, file: Path, has_film: bool = False) -> None:
@@ -40,7 +40,7 @@ def report_the_example(page: Page, folder: Path) -> None:
     page.fill(FINDINGS, TYPED)
     page.wait_for_selector(".offer")
     save(page.locator("#texts").screenshot(), folder / "first-grey-text.png")
-    page.fill(FINDINGS, f"{TYPED}usion or pneumothorax.")
+    page.fill(FINDINGS, f"{TYPED}thin normal limits.")
     with page.expect_response("**/impression"):
         page.keyboard.press("Alt+i")
     expect(page.locator(IMPRESSION)).to_have_value(re.compile("both lungs|ilateral"))
