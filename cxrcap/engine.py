@@ -38,7 +38,7 @@ from .models.encoder import ENCODERS
 from .models.ensemble import EnsembleOutput, geometry_of
 from .models.gate import KINDS, NOTICES
 from .models.gpt_runtime import GptRuntime
-from .models.runtime import Encode, one_thread
+from .models.runtime import Encode, encode_both_ways, one_thread
 from .models.sat import AttentionInputs
 from .models.site import rescaled
 from .support.parallel import Item, Result, in_parallel
@@ -223,10 +223,15 @@ class Engine:
 
     def _screen(self, squares: Sequence[Pixels]) -> list[GateOutput]:
         with self._device_lock, torch.inference_mode():
-            maps, summaries = self.encode(torch.from_numpy(np.stack(squares))[:, None])
+            batch = torch.from_numpy(np.stack(squares))[:, None]
+            if self.screener.segment:
+                maps, summaries, read = encode_both_ways(self.encode, batch)
+            else:  # an earlier model, which was calibrated on one view
+                maps, summaries = self.encode(batch)
+                read = maps
         with one_thread(), torch.inference_mode():
             kinds, notices = self.model.gate(maps, summaries)
-            _require_finite(halves := maps.half(), kinds, notices)
+            _require_finite(halves := read.half(), kinds, notices)
             per_film = zip(halves.numpy(), kinds.tolist(), notices > 0, strict=True)
         return [
             GateOutput(

@@ -15,6 +15,7 @@ from .runtime import Encode
 _BACKBONE = "resnet18.a1_in1k"
 _DEPTHS = (256, 128, 64)  # channels at a 16th, 8th and quarter of the side
 _WIDTH = 48
+_GLARE_FROM = -2.0  # a logit; it is asked only of photographs, where glare is far from rare
 _LABELS_SHAPE = (256, 256)  # finer than the input, as the logits place an edge within a pixel
 
 
@@ -58,7 +59,7 @@ def segmenter(network: Encode) -> Segment:
         )
         if not np.isfinite(logits).all() or not np.isfinite(others).all():
             raise ModelError("The model gave values that are not numbers, so there is no draft.")
-        glare = others[..., 1] > 0
+        glare = others[..., 1] > _GLARE_FROM
         return Segmentation(logits.argmax(axis=2).astype(np.uint8), others[..., 0], glare)
 
     return segment

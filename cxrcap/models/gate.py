@@ -15,7 +15,12 @@ class Gate(nn.Module):
         super().__init__()
         self.linear = nn.Linear(config.summary_size, len(KINDS))
         self.notices = nn.Conv2d(config.channels, len(NOTICES), kernel_size=1)
+        self.child = nn.Linear(config.summary_size, 1)  # sees more depths than the map holds
+        for weights in self.child.parameters():
+            nn.init.zeros_(weights)
 
     def forward(self, features: Tensor, summary: Tensor) -> tuple[Tensor, Tensor]:
         """Logits (batch, KINDS), and scores (batch, NOTICES) that are positive where one holds."""
-        return self.linear(summary), pool(self.notices(features))
+        notices = pool(self.notices(features))
+        notices[:, NOTICES.index("child")] += self.child(summary)[:, 0]
+        return self.linear(summary), notices

@@ -141,6 +141,12 @@ def _weights_from_format_3(stored: dict[str, Tensor]) -> dict[str, Tensor]:
     """The gate never gives its new notice, and the ensemble ignores the heart's ratio."""
     if "blend" in stored:
         return stored | {"ctr_blend": torch.tensor([1.0, 0.0, 0.0])}
+    if "linear.weight" not in stored:
+        return stored
+    stored = stored | {
+        "child.weight": torch.zeros_like(stored["linear.weight"][:1]),
+        "child.bias": torch.zeros(1),
+    }
     if "notices.bias" not in stored:
         return stored
     weight, bias = stored["notices.weight"], stored["notices.bias"]

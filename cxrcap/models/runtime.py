@@ -90,6 +90,16 @@ def onnx_encoder(graph: bytes, weights: Mapping[str, Tensor]) -> Encode:
     return encode
 
 
+def encode_both_ways(encode: Encode, squares: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The squares' maps and summaries, then the mean of each map and that of its mirror image.
+
+    The mean is more accurate, and moves less with the crop.
+    """
+    maps, summaries = encode(torch.cat([squares, squares.flip(3)]))
+    own, mirrored = maps.chunk(2)
+    return own, summaries[: len(own)], (own + mirrored.flip(3)) / 2
+
+
 def torch_encoder(encoder: nn.Module, device: torch.device) -> Encode:
     encoder.to(device).to(memory_format=torch.channels_last)
 

@@ -17,7 +17,7 @@ from cxrcap.imaging.crop import Frame, cut_out
 from cxrcap.imaging.measurements import Anatomy, anatomy_of
 from cxrcap.imaging.radiograph import Pixels
 from cxrcap.models.ensemble import Geometry, geometry_of
-from cxrcap.models.runtime import Encode
+from cxrcap.models.runtime import Encode, encode_both_ways
 from cxrcap.support.files import replacing
 from cxrcap.support.parallel import in_parallel
 
@@ -85,8 +85,11 @@ def _stored(parts: Iterable[Mapping[str, Tensor]], count: int, file: Path) -> Fe
     return Features(h5py.File(file, "r"), range(count))
 
 
-def _encoded(encoder: Encode, squares: Tensor) -> dict[str, Tensor]:
-    maps, summaries = encoder(squares)
+def _encoded(encoder: Encode, squares: Tensor, both_ways: bool = False) -> dict[str, Tensor]:
+    if both_ways:
+        _, summaries, maps = encode_both_ways(encoder, squares)
+    else:
+        maps, summaries = encoder(squares)
     return {"maps": maps.half(), "pooled": maps.mean(dim=(2, 3)), "summaries": summaries}
 
 
@@ -122,7 +125,7 @@ class FilmEncoder:
             ready = in_parallel(cropped, films)
             while batch := list(islice(ready, _BATCH_SIZE)):
                 squares = torch.from_numpy(np.stack([square for square, *_ in batch]))
-                encoded = _encoded(self.encode, squares[:, None])
+                encoded = _encoded(self.encode, squares[:, None], self.segment is not None)
                 each = [geometry_of(one, crop, encoded["maps"].shape[-1]) for _, one, crop in batch]
                 encoded["crop"] = torch.tensor([crop for *_, crop in batch])
                 yield encoded | Geometry(*map(torch.cat, zip(*each, strict=True)))._asdict()

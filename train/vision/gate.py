@@ -1,6 +1,6 @@
 """Fit the gate on encoder features of frontal chests and of what is mistaken for them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,8 +27,9 @@ from .augment import random_frame, vary
 from .look_alikes import not_a_chest
 
 _FRONTALS = 800
-_NOTICE_FROM = {"mirrored": 0.9, "child": 0.9, "portable": 0.5}  # false warnings go unread
+_NOTICE_FROM = {"mirrored": 0.9, "child": 0.7, "portable": 0.5}  # false warnings go unread
 _NOTICE_PENALTY = 2e-4  # on leaving the weights that were learned with the encoder
+_KIND_FIT, _CHILD_FIT = 0.05, 0.003  # scikit-learn's C
 _FRONTAL_BIAS = 1.0  # turning a real chest away is the commoner harm
 _USUAL_CROP = Frame.between(0.12, 0.06, 0.88, 0.86)
 
@@ -120,6 +121,19 @@ def _fit_notices(layer: nn.Conv2d, maps: Tensor, labels: Tensor) -> None:
     layer.bias -= torch.tensor([_NOTICE_FROM[name] for name in NOTICES]).logit()
 
 
+def _regression(
+    summaries: Tensor, answers: Sequence[int], looseness: float
+) -> tuple[list[int], Tensor, Tensor]:
+    """The classes, weights and biases of a logistic fit to as many rows as there are answers."""
+    scale, centre = torch.std_mean(summaries, dim=0)
+    scale += scale.mean() / 10
+    inputs = (summaries[: len(answers)] - centre) / scale
+    fitted = LogisticRegression(C=looseness, max_iter=2000).fit(inputs, answers)
+    weights = torch.tensor(fitted.coef_).float() / scale
+    bias = torch.tensor(fitted.intercept_).float() - weights @ centre
+    return fitted.classes_.tolist(), weights, bias
+
+
 def train_gate(
     config: EncoderConfig,
     encoder: Encode,
@@ -152,16 +166,19 @@ def train_gate(
         torch.tensor([[float(one.get(name, torch.nan)) for name in NOTICES] for one in labels]),
     )
 
-    pooled = features.summaries()
+    summaries = features.summaries()
+    if len(set(is_child := [bool(one["child"]) for one in labels])) > 1:
+        _, weights, bias = _regression(summaries, is_child, _CHILD_FIT)
+        row = NOTICES.index("child")
+        gate.notices.weight[row] = 0
+        assert gate.notices.bias is not None
+        gate.notices.bias[row] = -torch.tensor(_NOTICE_FROM["child"]).logit()
+        gate.child.load_state_dict({"weight": weights, "bias": bias})
+
     kinds = [KINDS.index("other" if one.kind == "made up" else one.kind) for one in examples]
-    scale, centre = torch.std_mean(pooled, dim=0)
-    scale += scale.mean() / 10
-    fitted = LogisticRegression(C=0.05, max_iter=2000).fit((pooled - centre) / scale, kinds)
-    weights = torch.tensor(fitted.coef_).float() / scale
-    gate.linear.weight.zero_()[fitted.classes_] = weights
+    known, weights, bias = _regression(summaries, kinds, _KIND_FIT)
+    gate.linear.weight.zero_()[known] = weights
     # A kind with no examples, such as laterals in a table that has none, is never chosen.
-    gate.linear.bias.fill_(-1e4)[fitted.classes_] = (
-        torch.tensor(fitted.intercept_).float() - weights @ centre
-    )
+    gate.linear.bias.fill_(-1e4)[known] = bias
     gate.linear.bias[KINDS.index("frontal")] += _FRONTAL_BIAS
     return gate
