@@ -71,7 +71,9 @@ def test_heat_maps_equal_those_of_pytorch_grad_cam(engine, chest_draft):
 
 def test_the_fast_engine_drafts_what_the_plain_one_does(chest_draft):
     plain = plain_engine(torch.device("cpu")).draft(CHEST)
-    assert (plain.findings, plain.impression) == (chest_draft.findings, chest_draft.impression)
+    # Multiplying in 8 bits can tip the choice between two wordings that are about as likely.
+    for section in ("findings", "impression"):
+        assert label_report(getattr(plain, section)) == label_report(getattr(chest_draft, section))
     assert [concept.probability for concept in plain.concepts] == pytest.approx(
         [concept.probability for concept in chest_draft.concepts], abs=0.002
     )
@@ -201,7 +203,7 @@ def test_an_age_in_the_tags_decides_whether_a_film_is_a_childs(engine):
 def test_a_body_part_tag_tips_a_doubtful_film_but_not_a_plain_chest(engine):
     film = replace(film_of(chest()), body_part="KNEE")
     assert engine.draft(film).findings
-    doubtful = GateOutput(np.zeros(1), {"frontal": 1.0, "other": 0.0}, [])
+    doubtful = GateOutput(np.zeros(1), {"frontal": 0.5, "other": 0.0}, [])
     prepare, read_upright = engine.screener.prepare, engine.screener.read_upright
     assert read_upright(prepare(film_of(chest())), doubtful, False).warnings == []
     with pytest.raises(RefusedFilmError, match="does not look like"):

@@ -36,6 +36,7 @@ _CHEST_PARTS = re.compile("CHEST|THORA|TORA|LUNG|HEART|RIB")
 # In log odds against a chest. Tags lie and disease hides lungs, so neither decides alone.
 _OTHER_PART_DOUBT = 3.0
 _NO_LUNGS_DOUBT = 4.0
+_LUNGS_FOUND = 2.0  # for a chest: the anatomy network seldom outlines anything else
 _WHOLE_CHEST = 6.0  # log odds that the weaker half of one training film did not reach
 _MOST_GLARE = 0.005  # of the lungs and heart
 _LATERAL = f"This looks like a lateral view, which the model does not read. {_ADVICE}"
@@ -146,7 +147,9 @@ class Screener:
         part, kinds = prepared.film.body_part, dict(seen.kinds)
         if part and not _CHEST_PARTS.search(part):
             kinds["other"] += _OTHER_PART_DOUBT
-        if self.segment and not prepared.chest:
+        if prepared.chest:
+            kinds["other"] -= _LUNGS_FOUND
+        elif self.segment:
             kinds["frontal"] -= _NO_LUNGS_DOUBT
         return max(kinds, key=kinds.__getitem__)
 

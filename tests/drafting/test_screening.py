@@ -69,5 +69,5 @@ def test_outlines_and_ratios_agree_with_peoples(engine):
 
 @needs_shared
 def test_small_children_without_an_age_are_noticed(engine):
-    kept_back = sorted((SHARED / "children").glob("*.jpg"))[::24]
-    assert sum(isinstance(one, ChildFilmError) for one in engine.draft_all(kept_back)) >= 9
+    kept_back = sorted((SHARED / "children").glob("*.jpg"))[::12]
+    assert sum(isinstance(one, ChildFilmError) for one in engine.draft_all(kept_back)) >= 16
