@@ -136,7 +136,7 @@ def test_gpt_learns_a_sites_wording_and_is_promoted_for_the_keys_that_it_saves(t
     write_table(table := tmp_path / "studies.csv", COLUMNS, rows)
     assert main(["tune", "--data", str(table), "--out", str(tmp_path / "new"), "--json"]) == 0
     result = json.loads(capsys.readouterr().out.splitlines()[-1])
-    assert result["promoted"]
+    assert result["promoted"], result
     assert result["more keys saved"] > 0.05
 
 

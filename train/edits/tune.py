@@ -3,6 +3,7 @@
 The encoder stays as it is. A site has too few films to improve it, and the gate depends on it.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from torch.nn import functional as F
 from cxrcap import Engine
 from cxrcap.models.checkpoint import Model, load_model, shipped_model
 from cxrcap.models.gpt import Gpt
+from cxrcap.models.packing import SCALE
 from cxrcap.models.phrases import Phrases
 
 from ..cluster import accelerator
@@ -34,7 +36,8 @@ from .unnamed import named_concepts, restore_unnamed
 
 _CALIBRATION_SHARE = 4  # one patient in four
 _DECODER_EPOCHS = 2
-_RATE_SHARE = 0.2  # of the rates that trained the decoders
+_RATE_SHARE, _GPT_RATE_SHARE = 0.2, 0.5  # of the rates that trained SAT and GPT
+_GPT_EXAMPLES, _MOST_GPT_EPOCHS = 600, 8
 
 
 def _tune_heads(model: Model, material: Training, named: Tensor) -> None:
@@ -69,6 +72,20 @@ def _with_phrases_of(old: Phrases, new: Phrases) -> Phrases:
     return both
 
 
+def _tuned_gpt(gpt: Gpt, reports: Texts, state_file: Path, epochs: int | None) -> Gpt:
+    """A site with few reports goes through them more often."""
+    network, enough = gpt.network(), math.ceil(_GPT_EXAMPLES / len(reports.epoch(0)))
+    epochs = epochs or min(max(enough, _DECODER_EPOCHS), _MOST_GPT_EPOCHS)
+    fine_tune(network, gpt.tokenizer, reports, state_file, epochs, _GPT_RATE_SHARE)
+    # Most weights have moved by less than one 8-bit step. Plain rounding would put them all back,
+    # and rounding at random keeps their moves on average.
+    chance = torch.Generator().manual_seed(0)
+    for name, weights in network.cpu().transformer.state_dict().items():
+        if (step := gpt.weights.get(name + SCALE)) is not None:
+            weights += step * (torch.rand(weights.shape, generator=chance) - 0.5)
+    return Gpt.of(network, gpt.tokenizer, gpt.graph)
+
+
 def with_gpt_of(source: Model, model: Model) -> Model:
     settings = replace(model.settings, words=source.settings.words)
     return replace(model, settings=settings, gpt=source.gpt, phrases=source.phrases)
@@ -100,7 +117,7 @@ def tune(
     if not model.gpt.tokenizer.spells_any_text:  # its writing aids came from the shipped GPT
         model = with_gpt_of(load_model(shipped_model()), model)
     # GPT learns no word that it did not know, so it can offer no patient's name.
-    known, epochs = known_words(model.settings), epochs or _DECODER_EPOCHS
+    known = known_words(model.settings)
     reports = Texts(
         [
             replace(
@@ -111,9 +128,7 @@ def tune(
             for s in studies
         ]
     )
-    network, tokenizer = model.gpt.network(), model.gpt.tokenizer
-    fine_tune(network, tokenizer, reports, work / "gpt.state", epochs, _RATE_SHARE)
-    model.gpt = Gpt.of(network, tokenizer, model.gpt.graph)
-    model.phrases = _with_phrases_of(model.phrases, phrases_of(reports, tokenizer))
-    train_sat(model, reports, features, work / "sat.state", epochs, _RATE_SHARE)
+    model.gpt = _tuned_gpt(model.gpt, reports, work / "gpt.state", epochs)
+    model.phrases = _with_phrases_of(model.phrases, phrases_of(reports, model.gpt.tokenizer))
+    train_sat(model, reports, features, work / "sat.state", epochs or _DECODER_EPOCHS, _RATE_SHARE)
     save_with_encoder_of(folder, model, out)
