@@ -19,6 +19,9 @@ __all__ = [
 
 # ONNX Runtime reads this as it is imported, and otherwise writes a device id and queues telemetry.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Guides to package caches set this to decades, which overflows in the Hub client's sockets.
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT") or 0) > (_DAY := 86400):
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(_DAY)
 
 
 def __getattr__(name: str) -> Any:

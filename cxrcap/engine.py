@@ -203,7 +203,7 @@ class Engine:
 
     def _attention_inputs(self, features: Tensor, output: EnsembleOutput) -> AttentionInputs:
         scored = list(map(self.model.settings.concepts.index, SCORED))
-        return self.model.sat.view(features, output.evidence[:, scored])
+        return self.model.sat.attention_inputs(features, output.evidence[:, scored])
 
     def _prepare(self, film: Film) -> PreparedFilm:
         return self.screener.prepare(film if isinstance(film, Radiograph) else read_film(film))

@@ -55,7 +55,7 @@ class ShowAttendTell(nn.Module):
         self.scores = nn.Linear(word, config.vocabulary_size)
         self.dropout = nn.Dropout(config.dropout)
 
-    def view(self, features: Tensor, evidence: Tensor) -> AttentionInputs:
+    def attention_inputs(self, features: Tensor, evidence: Tensor) -> AttentionInputs:
         """From the feature map, and the scored findings' evidence maps."""
         annotations = (self.annotate(features.flatten(2).mT) + self.place).tanh()
         evidence = evidence.flatten(2)

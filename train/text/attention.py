@@ -1,4 +1,4 @@
-"""Where each word should look. The head gives the words away, so attention needs its own lesson."""
+"""Where each word should look. The head gives the words away, so attention needs its own loss."""
 
 import re
 from functools import cache
@@ -55,7 +55,7 @@ def _subjects(words: list[str]) -> list[str]:
 
 
 @cache
-def _lesson(sentence: str) -> list[tuple[int, Region]]:
+def _regions(sentence: str) -> list[tuple[int, Region]]:
     """For each word: the index of a scored finding, and the region to favour."""
     words, names = to_words(sentence), list(SCORED)
     if not (stated := next((m for m in claims_of(sentence).affirmed if m.finding in SCORED), None)):
@@ -94,4 +94,4 @@ def wanted_attention(sentence: str, evidence: Tensor, columns: Tensor, rows: Ten
         outside = ~torch.stack(boxes).any(dim=0)
         return (evidence[finding] + _OUTSIDE * outside).flatten().softmax(dim=0)
 
-    return torch.stack([wanted(*word) for word in _lesson(sentence)])
+    return torch.stack([wanted(*word) for word in _regions(sentence)])

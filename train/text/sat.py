@@ -31,27 +31,27 @@ _RATE = 6e-3
 _ATTENTION_WEIGHT = 0.5
 
 
-class _Lesson(NamedTuple):
+class _Target(NamedTuple):
     text: str
     is_written: bool = True  # if not, SAT only learns where its words look
 
 
-def _lessons(report: PreparedReport, texts: Texts, chooser: random.Random) -> Iterator[_Lesson]:
+def _targets(report: PreparedReport, texts: Texts, chooser: random.Random) -> Iterator[_Target]:
     """The film's own sentences, and others' for calls that a reader might make on it."""
     for one in report.statements:
         is_whole = noun_phrase(one.text) != one.text
         if text := one.text if is_whole else restate(one.bare, one.mention):
-            yield _Lesson(text)
-    yield _Lesson(texts.denial(chooser.choice(rules.DENIALS)[0], chooser))
+            yield _Target(text)
+    yield _Target(texts.denial(chooser.choice(rules.DENIALS)[0], chooser))
     own = [mention.finding for mention in report.stated]
     for names in (own or list(SCORED), list(SCORED)):
         mention, kind = random_call(chooser.choice(names), chooser)
-        yield _Lesson(said := texts.statement(mention, kind, chooser))
+        yield _Target(said := texts.statement(mention, kind, chooser))
     # What GPT writes, or what follows "with", is run back through SAT for its attention.
     phrase = rules.short_form(mention, said)
     by_gpt = [phrase, phrase, with_article(noun_phrase(said) or phrase)]
     by_gpt += [*report.no_acute[:1], *report.routine[:1], rules.NO_DEFINITE_ACUTE_FINDING]
-    yield _Lesson(chooser.choice(by_gpt), is_written=False)
+    yield _Target(chooser.choice(by_gpt), is_written=False)
 
 
 def train_sat(
@@ -67,16 +67,16 @@ def train_sat(
     for epoch in range(epochs or SAT_EPOCHS):
         chooser = random.Random(epoch)
         films = [
-            (row, list(_lessons(one, texts, chooser))) for row, one in enumerate(texts.reports)
+            (row, list(_targets(one, texts, chooser))) for row, one in enumerate(texts.reports)
         ]
-        longest = [max(len(lesson.text.split()) for lesson in some) for _, some in films]
+        longest = [max(len(target.text.split()) for target in some) for _, some in films]
         batches += batches_by_length(list(zip(longest, films, strict=True)), _FILMS_A_BATCH, epoch)
 
     sat = model.sat.to(device := accelerator().device).requires_grad_(True)
     vocabulary = Vocabulary(model.settings.tokens)
     scored = [model.settings.concepts.index(name) for name in SCORED]
 
-    def loss_of(batch: list[tuple[int, list[_Lesson]]]) -> Tensor:
+    def loss_of(batch: list[tuple[int, list[_Target]]]) -> Tensor:
         rows = [row for row, _ in batch]
         maps, lungs = (
             features.maps(rows),
@@ -85,12 +85,12 @@ def train_sat(
         with torch.no_grad():
             evidence = model.ensemble.heads.evidence(maps)[:, scored].float()
         films = [film for film, (_, some) in enumerate(batch) for _ in some]
-        sentences, written = zip(*(lesson for _, some in batch for lesson in some), strict=True)
-        view = sat.view(maps.to(device), evidence.to(device))
-        view = AttentionInputs(*(part[films] for part in vars(view).values()))
+        sentences, written = zip(*(target for _, some in batch for target in some), strict=True)
+        inputs = sat.attention_inputs(maps.to(device), evidence.to(device))
+        inputs = AttentionInputs(*(part[films] for part in vars(inputs).values()))
         words = encode_sentences(sentences, vocabulary).to(device)
         heads = encode_heads(list(map(sat_head, sentences)), vocabulary).to(device)
-        scores, attention = sat(view, heads, words)
+        scores, attention = sat(inputs, heads, words)
         wanted = [
             wanted_attention(text, evidence[film], *lungs[film])
             for text, film in zip(sentences, films, strict=True)

@@ -23,7 +23,7 @@ class SatAlone(Captioner):
         """With neither evidence nor calls, as in the paper."""
         evidence = features.new_zeros(len(features), len(SCORED), *features.shape[2:])
         heads = features.new_tensor([self.vocabulary.encode([OPENING])] * len(features)).long()
-        return self.sat.view(normalised(features), evidence), heads
+        return self.sat.attention_inputs(normalised(features), evidence), heads
 
     def forward(self, features: Tensor, texts: Tensor) -> Tensor:
         """Scores (batch, length - 1, vocabulary) for each token after the first."""
