@@ -10,7 +10,7 @@ from io import BytesIO
 from pathlib import Path
 
 from PIL import Image
-from playwright.sync_api import Page, expect, sync_playwright
+from playwright.sync_api import FloatRect, Page, expect, sync_playwright
 
 from tests.ui.driver import App, enter, launch_chromium
 
@@ -25,7 +25,7 @@ def save(picture: bytes, file: Path, has_film: bool = False) -> None:
 
 
 def report_the_example(page: Page, folder: Path) -> None:
-    clip = {"x": 0, "y": 0, "width": 1366, "height": 560}
+    clip: FloatRect = {"x": 0, "y": 0, "width": 1366, "height": 560}
     save(page.screenshot(clip=clip), folder / "first-film.png")
 
     page.click("#try-example")

@@ -22,13 +22,11 @@ def test_mesh_codes_become_findings_and_details():
     assert concepts_of("normal") == set()
 
 
-def test_a_report_is_headed_by_its_labels_and_cleaned_of_the_unknowable():
+def test_a_report_gives_its_labels_and_the_sentences_that_a_draft_could_write():
     findings = "No PTX. The XXXX are fine. Stable small lt effusion, 2 cm deep. Call the ward."
     report = prepare_report(findings, "Effusion as before.")
-    assert report.head == [Mention("effusion", "present", "small", "left")]
-    assert report.summary == report.impression == ["small left effusion"]
-    assert report.rest == ["no pneumothorax"]
-    assert prepare_report(findings, "", kinds=["side"]).summary == ["left effusion"]
+    assert report.stated == [Mention("effusion", "present", "small", "left")]
+    assert report.routine == ["no pneumothorax"]
 
 
 HEADER = "study,split,frontal,findings,impression,mesh\n"

@@ -117,7 +117,8 @@ def _fit_notices(layer: nn.Conv2d, maps: Tensor, labels: Tensor) -> None:
         return total
 
     optimiser.step(loss)
-    assert layer.requires_grad_(False).bias is not None
+    layer.requires_grad_(False)
+    assert layer.bias is not None
     layer.bias -= torch.tensor([_NOTICE_FROM[name] for name in NOTICES]).logit()
 
 

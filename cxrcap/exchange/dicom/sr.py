@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from highdicom import sr
-from pydicom import Dataset, uid
+from highdicom.coding_schemes import CodingSchemeIdentificationItem
+from pydicom import uid
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
@@ -95,11 +96,9 @@ def _ratio_items(ratio: Measurement, is_text_only: bool) -> Iterator[sr.ContentI
         yield sr.TextContentItem(_ELEMENTS.Finding, ratio.wording, "CONTAINS")
 
 
-def _private_scheme() -> Dataset:
-    scheme = Dataset()
-    scheme.CodingSchemeDesignator = PRIVATE_SCHEME
+def _private_scheme() -> CodingSchemeIdentificationItem:
+    scheme = CodingSchemeIdentificationItem(PRIVATE_SCHEME, name="cxrcap")
     scheme.CodingSchemeUID = f"2.25.{PRIVATE_SYSTEM.int}"
-    scheme.CodingSchemeName = "cxrcap"
     return scheme
 
 
