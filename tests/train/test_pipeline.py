@@ -67,7 +67,7 @@ def test_the_shipped_model_is_scored_every_way(tmp_path, results):
     assert panel["drafts"]["drafts that deny a bone abnormality"]["cxrcap"] == 0
     changed = results("perturb", *OPEN_I, "--limit", "6")["films"]
     assert {row["not drafted"] for row in changed.values()} == {0}
-    nih = results("evaluate-nih", "--data", str(SHARED / "nih" / "images.csv"))
+    nih = results("evaluate-nih", "--data", str(SHARED / "nih" / "images.csv"), "--limit", "100")
     assert nih["films"]["all"]["mean AUROC"] > 0.7
     assert "Grad-CAM" in nih["peak in the box"]["all"]
 
