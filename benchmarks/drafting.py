@@ -17,7 +17,6 @@ from typing import Any
 import numpy as np
 
 from cxrcap import Engine
-from cxrcap.drafting.screening import prepare
 from cxrcap.engine import best_device
 from cxrcap.imaging.read import read_film, walk
 from cxrcap.language.labeller import Mention
@@ -97,7 +96,8 @@ def time_stages(files: Sequence[str]) -> dict[str, float]:
         setattr(owner, method, partial(timed, name, getattr(owner, method)))
     for file in files[: OWN_FILMS // 2]:
         timed("draft", engine.draft, file)
-        timed("resizing and borders", prepare, timed("decoding the file", read_film, file))
+        film = timed("decoding the file", read_film, file)
+        timed("finding the chest", engine.screener.prepare, film)
     total = spent.pop("draft")
     spent["gate, calls, Grad-CAM and the rest"] = total - sum(spent.values())
     return {name: seconds / total for name, seconds in spent.items()}

@@ -146,6 +146,14 @@ def test_a_key_takes_an_offer_or_its_next_word_or_types_a_character():
     assert keys_to_type("Clear.", lambda _: "x") == 6
 
 
+@pytest.mark.parametrize("origin", [(8, 236), (140, 224), (100, 175)])
+def test_white_lettering_over_the_pale_abdomen_and_heart_is_smeared_out(origin):
+    film = to_bytes(read_film(CHEST).square())
+    named = cv2.putText(film.copy(), "SMITH John 1950", origin, 0, 0.3, (255,), 1, cv2.LINE_AA)
+    cleaned = without_lettering(named)
+    assert cv2.absdiff(cleaned, cv2.medianBlur(cleaned, 5))[named > film].max() < 6
+
+
 @pytest.mark.parametrize("origin", [(4, 14), (70, 128), (60, 245)])
 def test_a_name_burned_into_the_film_is_smeared_out_and_the_lungs_stay(origin):
     film = to_bytes(0.7 * read_film(CHEST).square())

@@ -26,6 +26,7 @@ _MASK = "xxxx"  # Open-I's mark for a word that was removed
 _OPENINGS = {"present": "", "uncertain": "possible", "absent": "no"}
 # The labeller reads these two labels as something more or less than their finding.
 _PLAIN_NAMES = {"calcinosis": "vascular calcification", "malposition": "malposition"}
+_FAINTEST_SHARE, _GRAIN = 0.25, 3
 _MARGIN = 0.2  # of a side: where machines print their labels
 _LETTER_CONTRASTS = (36, 22)  # in the middle, where wires and clips must stay, and in the margin
 
@@ -34,8 +35,13 @@ def without_lettering(square: Bytes) -> Bytes:
     """Smears small, sharp marks: any in the margin, and in the middle those that form a row."""
     ground = cv2.medianBlur(square, 9)
     contrast, edge = cv2.absdiff(square, ground), round(_MARGIN * len(square))
-    strong, marks = ((contrast > least).astype(np.uint8) for least in _LETTER_CONTRASTS)
-    joined = cv2.morphologyEx(strong, cv2.MORPH_CLOSE, np.ones((1, 7)))
+    # White letters on a pale ground, or black on a dark one, can't stand out by much.
+    possible = np.where(square > ground, 255 - ground, ground)
+    faintest = np.maximum(_FAINTEST_SHARE * possible, _GRAIN)
+    strong, marks = (
+        (contrast > np.minimum(least, faintest)).astype(np.uint8) for least in _LETTER_CONTRASTS
+    )
+    joined = cv2.morphologyEx(strong, cv2.MORPH_CLOSE, np.ones((3, 7)))
     rows = cv2.morphologyEx(joined, cv2.MORPH_OPEN, np.ones((3, 15)))
     marks[edge:-edge, edge:-edge] = rows[edge:-edge, edge:-edge]
     return np.where(
