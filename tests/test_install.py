@@ -87,6 +87,7 @@ def test_the_wheel_holds_every_file_and_claims_only_names_of_its_own(repository,
     assert set(installed.files()) == wanted, "See `packages` and `package-data` in pyproject.toml."
 
 
+@pytest.mark.slow
 def test_a_git_url_installs_what_the_wheel_does(repository, installed, tmp_path):
     """So the tests that follow speak for both."""
     from_git = Install(tmp_path / "venv", f"git+{repository.as_uri()}")

@@ -106,7 +106,7 @@ def test_objects_are_filed_under_the_film_and_come_out_the_same_each_time(store,
         assert made.SeriesInstanceUID != film.SeriesInstanceUID
         assert film.SOPInstanceUID in str(made)
     report = first(store, signed, "sr")
-    assert (report.SOPClassUID, report.VerificationFlag) == (uid.BasicTextSRStorage, "VERIFIED")
+    assert (report.SOPClassUID, report.VerificationFlag) == (uid.EnhancedSRStorage, "VERIFIED")
     assert report.VerifyingObserverSequence[0].VerifyingOrganization == "St Élise"
 
 

@@ -30,7 +30,8 @@ def test_a_report_and_its_addendum(store, signed):
     assert link["valueReference"]["reference"] == f"DiagnosticReport/{original['id']}"
     assert addendum["id"] != original["id"]
 
-    patient, *readers, imaging = addendum["contained"]
+    patient, *readers, imaging, ratio = addendum["contained"]
+    assert ratio["resourceType"] == "Observation"
     assert [name["family"] for name in patient["name"]] == ["Yamada", "山田"]
     assert (patient["birthDate"], patient["identifier"][0]["value"]) == ("1950-01-02", "ID001")
     assert [reader["name"][0]["text"] for reader in readers] == ["reader", "Second Reader"]

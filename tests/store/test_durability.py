@@ -19,7 +19,7 @@ from cxrcap.store.worklist import all_studies, page_of
 from ..films import ROOT, chest, patient_film
 from .helpers import Replay, add, draft_all, edit_of
 
-TWENTY_PROCESSES = """
+MANY_PROCESSES = """
 import os, sys, pathlib
 import psycopg, sqlalchemy.dialects.postgresql.psycopg
 from tests.store.crashes import *
@@ -33,10 +33,10 @@ def write(number, home=sys.argv[1], database=sys.argv[2]):
     sign(store, uid, impression="Clear.")
 
 write(1, sys.argv[1] + " to warm up", "")
-for number in range(1, 21):
+for number in range(1, (count := int(sys.argv[3])) + 1):
     if not os.fork():
         sys.exit(write(number))
-sys.exit(any([os.wait()[1] for _ in range(20)]))
+sys.exit(any([os.wait()[1] for _ in range(count)]))
 """
 
 
@@ -46,21 +46,23 @@ def python(*arguments):
     return done.stdout
 
 
-def test_two_hundred_kills_lose_nothing_that_was_acknowledged(tmp_path, database, chest_draft):
+@pytest.mark.parametrize("many", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_kills_lose_nothing_that_was_acknowledged(tmp_path, database, chest_draft, many):
     (draft := tmp_path / "draft").write_bytes(pickle.dumps(chest_draft))
-    kills = 50 if database else 200
+    kills = (50 if database else 200) // (1 if many else 5)
     interrupted = json.loads(
         python("-m", "tests.store.crashes", tmp_path / "home", database, draft, kills)
     )
     print(interrupted)
     assert sum(interrupted.values()) == kills
-    assert database or interrupted.keys() >= {"import", "draft", "save", "sign"}
+    assert database or not many or interrupted.keys() >= {"import", "draft", "save", "sign"}
 
 
-def test_twenty_processes_open_a_new_store_and_write_at_once(tmp_path, database):
-    python("-c", TWENTY_PROCESSES, tmp_path / "home", database)
+@pytest.mark.parametrize("count", [5, pytest.param(20, marks=pytest.mark.slow)])
+def test_processes_open_a_new_store_and_write_at_once(tmp_path, database, count):
+    python("-c", MANY_PROCESSES, tmp_path / "home", database, count)
     with closing(Store(tmp_path / "home", database)) as store:
-        assert page_of(store).counts == {"queued": 1, "signed": 20}
+        assert page_of(store).counts == {"queued": 1, "signed": count}
         assert {open_study(store, x.uid).revision for x in all_studies(store)} == {0, 11}
         assert list(faults_of(store)) == []
 

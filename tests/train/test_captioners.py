@@ -44,7 +44,13 @@ def training(tmp_path_factory):
     return CaptionTraining(studies, features, sick[:, None].float(), work, "toy", epochs=36)
 
 
-@pytest.mark.parametrize("name", CAPTIONERS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * name.endswith(("-together", "-no-head")))
+        for name in CAPTIONERS
+    ],
+)
 def test_every_captioner_learns_and_runs_in_the_engine(training, name, tmp_path, monkeypatch):
     monkeypatch.setattr("train.text.captioners.selivanov.pretrained_gpt", random_gpt)
     model = load_model(shipped_model())

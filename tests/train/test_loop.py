@@ -112,6 +112,7 @@ def test_an_unknown_precision_is_refused(monkeypatch):
         mixed_precision("cpu")
 
 
+@pytest.mark.slow
 def test_processes_wait_for_hours_while_one_fills_the_cache():
     script = (
         "import torch; from train.cluster import accelerator; accelerator();"

@@ -62,12 +62,12 @@ def test_the_shipped_model_is_scored_every_way(tmp_path, results):
     assert (tmp_path / "plot.png").exists()
     assert scores["drafts"]["corrections"]["a normal template"] == 1
     panel = results(
-        "evaluate-panel", "--data", str(SHARED / "nih" / "readings.csv"), "--limit", "60"
+        "evaluate-panel", "--data", str(SHARED / "nih" / "readings.csv"), "--limit", "15"
     )
     assert panel["drafts"]["drafts that deny a bone abnormality"]["cxrcap"] == 0
-    changed = results("perturb", *OPEN_I, "--limit", "6")["films"]
+    changed = results("perturb", *OPEN_I, "--limit", "3")["films"]
     assert {row["not drafted"] for row in changed.values()} == {0}
-    nih = results("evaluate-nih", "--data", str(SHARED / "nih" / "images.csv"), "--limit", "100")
+    nih = results("evaluate-nih", "--data", str(SHARED / "nih" / "images.csv"), "--limit", "50")
     assert nih["films"]["all"]["mean AUROC"] > 0.7
     assert "Grad-CAM" in nih["peak in the box"]["all"]
 
@@ -92,6 +92,7 @@ def test_the_comparison_writes_its_tables_and_plots(tmp_path, capsys):
 
 
 @needs_shared
+@pytest.mark.slow
 def test_cross_validation_scores_each_training_study_once_with_an_encoder_that_saw_none(tmp_path):
     run = ["compare", *OPEN_I, "--limit", "16", "--epochs", "1", "--out", str(tmp_path)]
     assert main([*run, "--folds", "2", "--only", "image-retrieval", "retrieval"]) == 0

@@ -24,7 +24,11 @@ def test_clinical_scores_count_what_is_stated_against_what_is_coded():
     [
         [],
         pytest.param(
-            ["METEOR"], marks=pytest.mark.skipif(not shutil.which("java"), reason="no Java")
+            ["METEOR"],
+            marks=[
+                pytest.mark.slow,
+                pytest.mark.skipif(not shutil.which("java"), reason="no Java"),
+            ],
         ),
         pytest.param(["BERTScore"], marks=needs_shared),  # like the data, a large download
     ],
