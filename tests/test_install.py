@@ -146,6 +146,7 @@ def test_the_page_and_its_static_files_are_served(installed, tmp_path):
         app.wait()
 
 
+@pytest.mark.slow
 def test_training_runs(installed, tmp_path):
     """`compare` fits heads on the shipped encoder, so unlike `all` it downloads nothing."""
     rows = ["study,split,frontal,findings,impression,mesh"]

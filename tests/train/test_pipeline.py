@@ -81,6 +81,7 @@ def test_the_writing_is_scored(results):
 
 
 @needs_shared
+@pytest.mark.slow
 def test_the_comparison_writes_its_tables_and_plots(tmp_path, capsys):
     run = ["compare", *OPEN_I, "--limit", "24", "--epochs", "1", "--out", str(tmp_path), "--only"]
     assert main([*run, "blend", "ensemble-adversarial", "sat"]) == 0
