@@ -123,6 +123,7 @@ def test_processes_wait_for_hours_while_one_fills_the_cache():
     subprocess.run(command, cwd=ROOT, check=True, timeout=300)
 
 
+@pytest.mark.slow
 def test_two_processes_learn_what_one_does(tmp_path):
     for name in ("one", "two"):
         (tmp_path / name).mkdir()

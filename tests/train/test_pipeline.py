@@ -44,7 +44,10 @@ def test_a_small_run_gives_a_model_that_loads_and_is_scored(tmp_path, capsys, re
 
 
 @needs_shared
-@pytest.mark.parametrize("flags", [["--anatomy", str(shipped_model())], ["--keep-calls"]])
+@pytest.mark.parametrize(
+    "flags",
+    [["--anatomy", str(shipped_model())], pytest.param(["--keep-calls"], marks=pytest.mark.slow)],
+)
 def test_a_refit_keeps_the_encoder_and_gives_levels(tmp_path, flags):
     run = ["refit", *OPEN_I, "--limit", "10", "--epochs", "1", "--out", str(tmp_path)]
     assert main([*run, "--gpt", str(shipped_model()), *flags]) == 0
