@@ -52,7 +52,6 @@ def test_erasing_leaves_the_store_as_if_the_study_had_never_come(store, engine, 
     assert actions == ["import", "view", "edit", "sign", "erase", "send"]
 
 
-@pytest.mark.slow
 def test_no_trace_stays_in_a_well_used_sqlite_file(tmp_path, chest_draft):
     with closing(Store(tmp_path)) as store:
         uids = [add(store, film(x), f"Name{x:03}x").study for x in range(120)]

@@ -27,7 +27,6 @@ def fill(folder, leaving=0):
 
 
 @pytest.mark.skipif(not can_mount, reason="a small disk needs `unshare`, and leave to use it")
-@pytest.mark.slow
 def test_on_a_full_disk_nothing_is_called_saved_and_nothing_is_lost(tmp_path, new_page):
     (home := tmp_path / "home").mkdir()
     mount = [
