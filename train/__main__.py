@@ -4,8 +4,10 @@ import argparse
 import json
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,7 @@ from .data.prepare import LAYOUTS, prepare
 from .data.studies import SPLITS, DataError
 from .edits.redaction import known_words
 from .edits.trial import tune_and_promote
+from .loop.schedule import EVERY_STAGE, MAX_SEED, SIZES, SMALL, STAGES, Choices
 from .metrics.overlap import SLOW_SCORES, check_available
 from .metrics.tables import as_markdown
 from .pipeline import Recipe, train_all
@@ -50,6 +53,26 @@ def _positive(text: str) -> int:
 
 def _count(text: str) -> int:
     return 0 if text == "0" else _positive(text)
+
+
+def _seed(text: str) -> int:
+    if (seed := _count(text)) > MAX_SEED:
+        raise argparse.ArgumentTypeError(f"{text!r} is over {MAX_SEED}")
+    return seed
+
+
+def _rate(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) <= 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a rate above 0 and at most 1, like 3e-4")
+
+
+def _for_stage(kind: Callable[[str], float], text: str) -> tuple[str, float]:
+    stage, _, value = text.rpartition("=")
+    if stage not in (EVERY_STAGE, *STAGES):
+        raise argparse.ArgumentTypeError(f"{stage!r} is not one of {', '.join(STAGES)}")
+    return stage, kind(value)
 
 
 def _sensitivity(text: str) -> float:
@@ -79,6 +102,17 @@ def _parser() -> argparse.ArgumentParser:
 
     learn = argparse.ArgumentParser(add_help=False, parents=[shared, output])
     learn.add_argument("--epochs", type=_positive, metavar="N", help="epochs for every stage")
+    for flag, kind, name in (("--learning-rate", _rate, "RATE"), ("--batch-size", _positive, "N")):
+        learn.add_argument(
+            flag,
+            type=partial(_for_stage, kind),
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar=f"[STAGE=]{name}",
+            help=f"for every stage, or for one of {', '.join(STAGES)}",
+        )
+    learn.add_argument("--seed", type=_seed, default=0, metavar="N", help="default: 0")
     slow = argparse.ArgumentParser(add_help=False)
     slow.add_argument(
         "--scores", nargs="+", choices=SLOW_SCORES, default=[], help="slow ones to add"
@@ -125,6 +159,10 @@ def _parser() -> argparse.ArgumentParser:
         metavar="DIR",
         help="made by `anatomy`; default: the shipped network",
     )
+    for command in (train, compare):
+        command.add_argument(
+            "--size", choices=SIZES, default=SMALL, help="of the papers' methods; default: small"
+        )
     anatomy = commands.add_parser(
         "anatomy", parents=[learn], help="train the network that outlines the lungs and heart"
     )
@@ -215,6 +253,10 @@ def _from_options(kind: type[Any], options: argparse.Namespace) -> Any:
 
 def _run(options: argparse.Namespace) -> str | dict[str, Any]:
     """Does the command, and returns what to print."""
+    if "epochs" in options:
+        by_stage = dict(options.learning_rate), dict(options.batch_size)
+        size = getattr(options, "size", SMALL)
+        options.choices = Choices(options.epochs, *by_stage, options.seed, size)
     if options.command == "prepare":
         how = (options.layout, options.source, options.out, options.reports, options.labels)
         return f"The table is {prepare(*how)}."
@@ -224,13 +266,13 @@ def _run(options: argparse.Namespace) -> str | dict[str, Any]:
         more_films = options.more_films or options.data.resolve().parent.parent
         if options.command == "anatomy":
             corpus = read_corpus(options.data, more_films, options.limit)
-            make_anatomy(corpus, options.outlines, options.out, options.limit, options.epochs)
+            make_anatomy(corpus, options.outlines, options.out, options.limit, options.choices)
             return f"The network is in {options.out}. Give that folder as --anatomy."
         if options.command == "all":
             train_all(options.data, options.out, more_films, _from_options(Recipe, options))
         else:
             model = options.model or shipped_model()
-            sizes = (options.limit, options.epochs)
+            sizes = (options.limit, options.choices)
             refit(
                 options.data,
                 model,
@@ -282,7 +324,7 @@ def _learn_from_edits(options: argparse.Namespace, settings: Settings) -> str | 
         # Not a site's own model, whose vocabulary might hold its radiologists' names.
         harmless = known_words(load_model(shipped_model()).settings)
         return export_signed(settings, options.out, harmless)
-    model, sizes = options.model or settings.model, (options.limit, options.epochs)
+    model, sizes = options.model or settings.model, (options.limit, options.choices)
     return tune_and_promote(options.data, model, options.out, settings.home, *sizes)
 
 

@@ -23,6 +23,7 @@ from .concepts.training import Training
 from .data.corpus import read_corpus
 from .data.films import label_matrix
 from .data.work import claim
+from .loop.schedule import USUAL, Choices
 from .text.captioners import CAPTIONERS, DEFAULT_CAPTIONER
 from .text.captioners.training import CaptionTraining
 from .text.decoders import TextTraining, train_decoders, training_reports
@@ -33,7 +34,7 @@ from .vision.pipeline import train_vision
 @dataclass(frozen=True)
 class Recipe:
     limit: int | None = None
-    epochs: int | None = None
+    choices: Choices = USUAL
     encoder: str = DEFAULT_ENCODER
     teachers: Sequence[str] = ()
     anatomy: Path | None = None  # a folder with that network; by default the shipped model's
@@ -43,9 +44,9 @@ class Recipe:
 
 
 def train_all(data: Path, out: Path, more_films: Path, recipe: Recipe) -> None:
-    corpus, epochs, cluster = (
+    corpus, choices, cluster = (
         read_corpus(data, more_films, recipe.limit),
-        recipe.epochs,
+        recipe.choices,
         accelerator(),
     )
     studies, concepts, val, work = corpus.studies, corpus.concepts, corpus.validation, out / "work"
@@ -60,24 +61,24 @@ def train_all(data: Path, out: Path, more_films: Path, recipe: Recipe) -> None:
         labels = [(film.path.name, film.labels) for film in corpus.films + val.films]
         networks = [recipe.encoder, *recipe.teachers, (anatomy / ANATOMY_FILES[0]).read_bytes()]
         # Each method keeps its own state, so a second one reuses the encoder of the first.
-        claim(work, [*labels, *reports, epochs, *networks])
+        claim(work, [*labels, *reports, choices, *networks])
 
-    vision = train_vision(corpus, segment, work, epochs, recipe.encoder, recipe.teachers)
+    vision = train_vision(corpus, segment, work, choices, recipe.encoder, recipe.teachers)
     features, heads = vision.features, vision.classifier.heads
 
     method, truth = METHODS[recipe.concepts], label_matrix(corpus.reported, concepts)
-    ensemble = build_ensemble(method, Training(features, truth, heads, work, epochs))
+    ensemble = build_ensemble(method, Training(features, truth, heads, work, choices))
     fit_sides(ensemble, features, studies, concepts)
     rates = evenly_mixed(truth, concepts)
     settings = fit_calls(ensemble, method, vision.val_features, val, concepts, rates)
     settings.encoder = recipe.encoder
 
     sat_name = f"sat-{recipe.concepts}"  # SAT reads the ensemble's maps, so each method has its own
-    texts = TextTraining(all_reports, studies, features, work, epochs, recipe.gpt)
+    texts = TextTraining(all_reports, studies, features, work, choices, recipe.gpt)
     model = train_decoders(settings, vision.gate, ensemble, texts, sat_name)
     if recipe.captioner != DEFAULT_CAPTIONER:
         material = CaptionTraining(
-            studies, features, truth, work, recipe.encoder, epochs, gpt=recipe.gpt
+            studies, features, truth, work, recipe.encoder, choices, gpt=recipe.gpt
         )
         model.captioner = CAPTIONERS[recipe.captioner](material)
     if cluster.is_main_process:

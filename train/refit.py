@@ -23,6 +23,7 @@ from .data.films import label_matrix
 from .data.image_cache import CACHE_NAME, ImageCache
 from .data.studies import DataError
 from .data.work import claim
+from .loop.schedule import Choices
 from .text.decoders import TextTraining, train_decoders, training_reports
 from .text.pretrained_gpt import PRETRAINED_GPT
 from .vision.pipeline import refit_gate
@@ -48,7 +49,7 @@ def refit(
     out: Path,
     more_films: Path,
     limit: int | None,
-    epochs: int | None,
+    choices: Choices,
     gpt: str = PRETRAINED_GPT,
     keep_calls: bool = False,
     anatomy: Path | None = None,
@@ -64,7 +65,7 @@ def refit(
     with accelerator().main_process_first():
         labels = [(film.path.name, film.labels) for film in reported + val.films]
         networks = [model.version, anatomy and (anatomy / ANATOMY_FILES[0]).read_bytes()]
-        claim(work, [*networks, epochs, *labels, *((s.findings, s.impression) for s in reports)])
+        claim(work, [*networks, choices, *labels, *((s.findings, s.impression) for s in reports)])
         paths = [film.path for film in reported + val.films]
         with ImageCache(paths, [*corpus.caches, work / CACHE_NAME]) as pictures:
             features = encoder.features(pictures, reported, work / "train.h5")
@@ -81,6 +82,6 @@ def refit(
         method = method_of(model.ensemble)
         settings = fit_calls(model.ensemble, method, val_features, val, concepts, rates)
         settings.encoder = model.settings.encoder
-    texts = TextTraining(reports, studies, features, work, epochs, gpt)
+    texts = TextTraining(reports, studies, features, work, choices, gpt)
     fitted = train_decoders(settings, model.gate, model.ensemble, texts)
     save_with_encoder_of(folder, replace(fitted, captioner=model.captioner), out, anatomy)

@@ -15,6 +15,7 @@ from cxrcap.models.checkpoint import load_model, save_model, shipped_model
 from cxrcap.models.gpt import GptConfig, build_network
 from train.data.features import encode
 from train.data.studies import Study
+from train.loop.schedule import Choices
 from train.text.captioners import CAPTIONERS
 from train.text.captioners.training import CaptionTraining, caption, tokens_of
 
@@ -41,7 +42,9 @@ def training(tmp_path_factory):
     maps[:, :64] += 2 * sick[:, None, None, None] - 1
     features = encode(lambda m: (m, m[:, :, 0, 0]), [maps], 17, work / "f.h5")
     studies = [Study("", "train", None, None, *REPORTS[kind], None) for kind in sick]
-    return CaptionTraining(studies, features, sick[:, None].float(), work, "toy", epochs=36)
+    return CaptionTraining(
+        studies, features, sick[:, None].float(), work, "toy", Choices(epochs=36)
+    )
 
 
 @pytest.mark.parametrize(

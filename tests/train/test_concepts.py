@@ -6,6 +6,7 @@ from train.concepts import METHODS, build_ensemble
 from train.concepts.image_retrieval import _main_axes, vote
 from train.concepts.training import Training
 from train.data.features import encode
+from train.loop.schedule import Choices
 from train.metrics.scores import aurocs
 
 
@@ -16,7 +17,7 @@ def training(tmp_path_factory):
     work, labels = tmp_path_factory.mktemp("concepts"), (torch.rand(200, 20) < 0.2).float()
     maps = labels[:, :, None, None] + 0.1 * torch.randn(200, 20, 2, 2)
     features = encode(lambda m: (m, m[:, :, 0, 0]), maps.split(64), 200, work / "f.h5")
-    return Training(features, labels, None, work, epochs=12)
+    return Training(features, labels, None, work, Choices(epochs=12))
 
 
 @pytest.mark.parametrize("name", sorted(METHODS.keys() - {"blend"}))

@@ -16,6 +16,7 @@ from ..data.corpus import coded_studies
 from ..data.image_cache import CACHE_NAME
 from ..data.studies import DataError
 from ..data.work import claim
+from ..loop.schedule import USUAL, Choices
 from ..metrics.scores import Estimate
 from ..metrics.tables import as_markdown
 from .captions import caption_rows, compare_captions
@@ -28,7 +29,7 @@ _PLOTTED = {"concepts": ("F1", "mean AUROC"), "captions": ("micro F1", "BLEU-4",
 @dataclass(frozen=True)
 class Plan:
     limit: int | None = None
-    epochs: int | None = None
+    choices: Choices = USUAL
     folds: int | None = None
     encoder: str | None = None
     only: Sequence[str] = ()
@@ -64,12 +65,12 @@ def compare(data: Path, engine: Engine, out: Path, plan: Plan) -> str:
     work, names, cluster = out / "work", plan.only or known, accelerator()
     texts = [(s.name, s.findings, s.impression) for s in training + validation]
     with cluster.main_process_first():
-        claim(work, (engine.version, plan.epochs, plan.folds, encoder, texts, concepts))
+        claim(work, (engine.version, plan.choices, plan.folds, encoder, texts, concepts))
     caches = [data.with_name(CACHE_NAME), work / CACHE_NAME]
     folds = Folds(training, validation, concepts, plan.folds, engine, caches, work)
-    results = {"concepts": compare_concepts(folds, names, encoder, plan.epochs, plan.secondary)}
+    results = {"concepts": compare_concepts(folds, names, encoder, plan.choices, plan.secondary)}
     if set(names) - set(METHODS):
-        results["captions"] = compare_captions(folds, names, encoder, plan.epochs, plan.scores)
+        results["captions"] = compare_captions(folds, names, encoder, plan.choices, plan.scores)
 
     scored = f"{len(folds.scored())} studies, {f'{plan.folds} folds' if plan.folds else 'val'}"
     heading, tables = {"model": engine.version, "encoder": encoder, "scored on": scored}, []

@@ -8,6 +8,7 @@ from typing import Any
 from cxrcap.support.files import write_whole
 
 from ..cluster import accelerator
+from ..loop.schedule import Choices
 from ..scoring.drafting import draft_each, sections_of
 from ..scoring.evaluate import CONSTANT_REPORT, score_reports
 from ..text.captioners import CAPTIONERS, DEFAULT_CAPTIONER
@@ -28,13 +29,13 @@ def caption_rows(encoder: str) -> dict[str, tuple[str, str]]:
     return {name: (name, encoder) for name in CAPTIONERS} | others
 
 
-def _reports(name: str, encoder: str, folds: Folds, epochs: int | None) -> list[tuple[str, str]]:
+def _reports(name: str, encoder: str, folds: Folds, choices: Choices) -> list[tuple[str, str]]:
     saved, reports = folds.work / f"{name}-{encoder}.json", []
     if saved.exists():
         return [tuple(report) for report in json.loads(saved.read_bytes())]
     for learn, score, work in folds.each(encoder):
         material = CaptionTraining(
-            learn.studies, learn.features, learn.labels, work, encoder, epochs
+            learn.studies, learn.features, learn.labels, work, encoder, choices
         )
         written = caption(CAPTIONERS[name](material), score.features)
         reports += [(as_text(r["findings"]), as_text(r["impression"])) for r in written]
@@ -44,7 +45,7 @@ def _reports(name: str, encoder: str, folds: Folds, epochs: int | None) -> list[
 
 
 def compare_captions(
-    folds: Folds, names: Sequence[str], encoder: str, epochs: int | None, slow: Sequence[str]
+    folds: Folds, names: Sequence[str], encoder: str, choices: Choices, slow: Sequence[str]
 ) -> dict[str, dict[str, Any]]:
     studies, rows = folds.scored(), caption_rows(encoder)
     writers = {"constant normal report": [(CONSTANT_REPORT, "")] * len(studies)}
@@ -54,7 +55,7 @@ def compare_captions(
         writers[DEFAULT_CAPTIONER] = sections_of(drafts)
     for name in filter(rows.__contains__, names):
         try:
-            writers[name] = _reports(*rows[name], folds, epochs)
+            writers[name] = _reports(*rows[name], folds, choices)
         except NoWeightsError as error:
             print(error, file=sys.stderr)
             unscored[name] = {"macro F1": "no weights"}

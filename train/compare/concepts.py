@@ -15,6 +15,7 @@ from ..concepts import DEFAULT_METHOD, METHODS, Method, build_ensemble
 from ..concepts.calibration import calibrate, film_probabilities, scored_columns
 from ..concepts.image_retrieval import vote
 from ..concepts.training import Training
+from ..loop.schedule import Choices
 from ..metrics.scores import Estimate, Labels, calibration_error, estimate, f1, mean_auroc
 from .folds import OWN_ENCODER, Folds
 
@@ -40,7 +41,7 @@ def _example_f1(truth: Labels, decided: Labels) -> Estimate:
 
 
 def compare_concepts(
-    folds: Folds, names: Sequence[str], encoder: str, epochs: int | None, secondary: Sequence[str]
+    folds: Folds, names: Sequence[str], encoder: str, choices: Choices, secondary: Sequence[str]
 ) -> dict[str, dict[str, Any]]:
     concepts, model = folds.concepts, folds.engine.model
     abnormal = concepts.index(ABNORMAL)
@@ -52,7 +53,7 @@ def compare_concepts(
     def row(method: Method) -> dict[str, Any]:
         parts = []
         for learn, score, work in folds.each(encoder):
-            material = Training(learn.features, learn.labels, heads, work, epochs)
+            material = Training(learn.features, learn.labels, heads, work, choices)
             ensemble = build_ensemble(method, material)
             calibrate(
                 ensemble, method, score.features, score.studies, concepts, learn.labels.mean(0)

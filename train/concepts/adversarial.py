@@ -18,7 +18,7 @@ def fit_heads(ensemble: ConceptEnsemble, training: Training) -> None:
     """The rarer concepts stay at their base rates."""
     heads, count = training.new_heads(), min(TOP_K, training.labels.shape[1])
     heads.conditioning.requires_grad_(False)
-    torch.manual_seed(0)
+    torch.manual_seed(training.choices.seed)
     layers = [nn.Linear(count, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, _HIDDEN), nn.ReLU()]
     discriminator = nn.Sequential(*layers, nn.Linear(_HIDDEN, 1))
 

@@ -14,7 +14,7 @@ _SHARPNESS = 4.0
 def fit_space(ensemble: ConceptEnsemble, training: Training) -> None:
     centred = training.features.pooled() - ensemble.centre
     spread = centred.norm(dim=1).mean().clamp_min(1e-6)
-    torch.manual_seed(0)
+    torch.manual_seed(training.choices.seed)
     project = nn.Linear(centred.shape[1], EMBEDDING_SIZE, bias=False)
     points = nn.Embedding(training.labels.shape[1], EMBEDDING_SIZE)
     # A concept starts as far from the average film as its base rate asks.

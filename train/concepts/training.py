@@ -11,9 +11,9 @@ from cxrcap.models.heads import AutoregressiveHeads
 
 from ..data.features import Features
 from ..loop import fit
+from ..loop.schedule import USUAL, Choices, Schedule
 
-EPOCHS = 6
-_BATCH_SIZE = 32
+_SCHEDULE = Schedule(6, 4e-3, 32)
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Training:
     labels: Tensor  # (films, concepts), the most frequent concept first
     encoders_heads: AutoregressiveHeads | None
     work: Path
-    epochs: int | None = None
+    choices: Choices = USUAL
 
     def new_heads(self) -> AutoregressiveHeads:
         """They start by giving every film each concept's base rate."""
@@ -33,7 +33,15 @@ class Training:
 
     def fit(self, name: str, model: nn.Module, loss_of: Callable[[list[int]], Tensor]) -> None:
         """Methods that share a part give it one `name`, and it is trained once."""
-        generator, epochs = torch.Generator().manual_seed(0), range(self.epochs or EPOCHS)
+        schedule = self.choices.schedule("concepts", _SCHEDULE)
+        generator, epochs = torch.Generator().manual_seed(schedule.seed), range(schedule.epochs)
         order = torch.cat([torch.randperm(len(self.labels), generator=generator) for _ in epochs])
-        batches = [batch.tolist() for batch in order.split(_BATCH_SIZE)]
-        fit(model, batches, loss_of, learning_rate=4e-3, state_file=self.work / f"{name}.state")
+        batches = [batch.tolist() for batch in order.split(schedule.batch_size)]
+        fit(
+            model,
+            batches,
+            loss_of,
+            learning_rate=schedule.learning_rate,
+            seed=schedule.seed,
+            state_file=self.work / f"{name}.state",
+        )

@@ -14,6 +14,7 @@ from ..cluster import accelerator
 from ..data.cases import is_table_of_studies
 from ..data.corpus import coded_studies, spread
 from ..data.studies import DataError, Study, never_coded
+from ..loop.schedule import Choices
 from ..metrics.scores import Estimate, Labels, as_labels, mean_auroc
 from ..refit import require_another_folder
 from ..scoring.drafting import Results, draft_texts
@@ -93,7 +94,7 @@ def _fewer(before: Labels, after: Labels, cases: Labels) -> Estimate:
 
 
 def tune_and_promote(
-    data: Path, model: Path | None, out: Path, home: Path, limit: int | None, epochs: int | None
+    data: Path, model: Path | None, out: Path, home: Path, limit: int | None, choices: Choices
 ) -> dict[str, Any]:
     if not is_table_of_studies(data):
         raise DataError(
@@ -107,7 +108,7 @@ def tune_and_promote(
     folder = model or shipped_model()
     require_another_folder(folder, out)
     old = Engine.load(folder)
-    tune(training, folder, old, out, epochs)
+    tune(training, folder, old, out, choices)
     if not accelerator().is_main_process:
         return {}
     new = Engine.load(out)

@@ -27,16 +27,20 @@ from ..data.films import label_matrix, reported_films
 from ..data.image_cache import CACHE_NAME, ImageCache
 from ..data.studies import DataError, Study, patient_bin
 from ..data.work import claim
+from ..loop.schedule import Choices
 from ..refit import save_with_encoder_of
-from ..text.gpt import fine_tune, phrases_of
-from ..text.sat import train_sat
+from ..text.gpt import GPT_SCHEDULE, fine_tune, phrases_of
+from ..text.sat import SAT_SCHEDULE, train_sat
 from ..text.texts import Texts
 from .redaction import keep_words, known_words
 from .unnamed import named_concepts, restore_unnamed
 
 _CALIBRATION_SHARE = 4  # one patient in four
 _DECODER_EPOCHS = 2
-_RATE_SHARE, _GPT_RATE_SHARE = 0.2, 0.5  # of the rates that trained SAT and GPT
+_SAT_SCHEDULE = replace(
+    SAT_SCHEDULE, epochs=_DECODER_EPOCHS, learning_rate=SAT_SCHEDULE.learning_rate / 5
+)
+_GPT_RATE = GPT_SCHEDULE.learning_rate / 2
 _GPT_EXAMPLES, _MOST_GPT_EPOCHS = 600, 8
 
 
@@ -72,11 +76,12 @@ def _with_phrases_of(old: Phrases, new: Phrases) -> Phrases:
     return both
 
 
-def _tuned_gpt(gpt: Gpt, reports: Texts, state_file: Path, epochs: int | None) -> Gpt:
+def _tuned_gpt(gpt: Gpt, reports: Texts, state_file: Path, choices: Choices) -> Gpt:
     """A site with few reports goes through them more often."""
     network, enough = gpt.network(), math.ceil(_GPT_EXAMPLES / len(reports.epoch(0)))
-    epochs = epochs or min(max(enough, _DECODER_EPOCHS), _MOST_GPT_EPOCHS)
-    fine_tune(network, gpt.tokenizer, reports, state_file, epochs, _GPT_RATE_SHARE)
+    epochs = min(max(enough, _DECODER_EPOCHS), _MOST_GPT_EPOCHS)
+    usual = replace(GPT_SCHEDULE, epochs=epochs, learning_rate=_GPT_RATE)
+    fine_tune(network, gpt.tokenizer, reports, state_file, choices.schedule("gpt", usual))
     # Most weights have moved by less than one 8-bit step. Plain rounding would put them all back,
     # and rounding at random keeps their moves on average.
     chance = torch.Generator().manual_seed(0)
@@ -92,7 +97,7 @@ def with_gpt_of(source: Model, model: Model) -> Model:
 
 
 def tune(
-    studies: Sequence[Study], folder: Path, engine: Engine, out: Path, epochs: int | None
+    studies: Sequence[Study], folder: Path, engine: Engine, out: Path, choices: Choices
 ) -> None:
     """Writes to `out` the model in `folder`, which `engine` runs, tuned on `studies`."""
     model, work, cluster = load_model(folder), out / "work", accelerator()
@@ -104,13 +109,13 @@ def tune(
     films = reported_films(studies, concepts)
     paths, texts = [film.path for film in films], [(s.findings, s.impression) for s in studies]
     with cluster.main_process_first():
-        claim(work, (model.version, epochs, paths, texts))
+        claim(work, (model.version, choices, paths, texts))
         with ImageCache(paths, [work / CACHE_NAME]) as pictures:
             features = FilmEncoder.of(engine).features(pictures, films, work / "all.h5")
 
     labels = label_matrix(films, concepts)[learn]
     named = named_concepts(model, labels)
-    _tune_heads(model, Training(features.subset(learn), labels, None, work, epochs), named)
+    _tune_heads(model, Training(features.subset(learn), labels, None, work, choices), named)
     _recalibrate(model, features.subset(check), [studies[row] for row in check], labels.mean(dim=0))
     restore_unnamed(model, engine.model, named)
 
@@ -128,7 +133,7 @@ def tune(
             for s in studies
         ]
     )
-    model.gpt = _tuned_gpt(model.gpt, reports, work / "gpt.state", epochs)
+    model.gpt = _tuned_gpt(model.gpt, reports, work / "gpt.state", choices)
     model.phrases = _with_phrases_of(model.phrases, phrases_of(reports, model.gpt.tokenizer))
-    train_sat(model, reports, features, work / "sat.state", epochs or _DECODER_EPOCHS, _RATE_SHARE)
+    train_sat(model, reports, features, work / "sat.state", choices.schedule("sat", _SAT_SCHEDULE))
     save_with_encoder_of(folder, model, out)

@@ -16,9 +16,10 @@ from cxrcap.models.sat import SatConfig, ShowAttendTell
 from ..data.corpus import spread
 from ..data.features import Features
 from ..data.studies import TRAINING_SPLITS, DataError, Study, read_studies
-from .gpt import phrases_of, train_gpt
+from ..loop.schedule import USUAL, Choices
+from .gpt import GPT_SCHEDULE, phrases_of, train_gpt
 from .pretrained_gpt import PRETRAINED_GPT
-from .sat import train_sat
+from .sat import SAT_SCHEDULE, train_sat
 from .texts import Texts
 
 
@@ -28,7 +29,7 @@ class TextTraining:
     studies: Sequence[Study]  # for SAT, one for each film of `features`
     features: Features
     work: Path
-    epochs: int | None = None
+    choices: Choices = USUAL
     gpt: str = PRETRAINED_GPT  # a GPT-2 to fine-tune, or a model folder whose GPT is kept
 
 
@@ -39,7 +40,9 @@ def training_reports(data: Path, limit: int | None) -> list[Study]:
 def _gpt_for(texts: Texts, training: TextTraining) -> tuple[Gpt, Phrases, list[str]]:
     """With its usual phrases, and the words that it may offer."""
     if not (Path(training.gpt) / "settings.json").exists():
-        gpt = train_gpt(texts, training.work, training.epochs, training.gpt)
+        gpt = train_gpt(
+            texts, training.work, training.choices.schedule("gpt", GPT_SCHEDULE), training.gpt
+        )
         return gpt, phrases_of(texts, gpt.tokenizer), texts.usual_words()
     kept = load_model(Path(training.gpt))
     if not kept.gpt.tokenizer.spells_any_text:
@@ -59,9 +62,15 @@ def train_decoders(
     gpt, phrases, words = _gpt_for(texts, training)
     vocabulary = texts.vocabulary()
     settings.tokens, settings.words = vocabulary.tokens, words
-    torch.manual_seed(0)
+    torch.manual_seed(training.choices.seed)
     sat = ShowAttendTell(SatConfig(len(vocabulary), features.channels, features.grid**2))
     model = Model(settings, gate, ensemble, sat, gpt, phrases)
     state_file = work / f"steered-{sat_name}.state"
-    train_sat(model, Texts(training.studies), features, state_file, training.epochs)
+    train_sat(
+        model,
+        Texts(training.studies),
+        features,
+        state_file,
+        training.choices.schedule("sat", SAT_SCHEDULE),
+    )
     return model

@@ -18,13 +18,12 @@ from cxrcap.models.tokenizer import GptTokenizer
 
 from ..cluster import accelerator
 from ..loop import batches_by_length, fit
+from ..loop.schedule import Schedule
 from .pretrained_gpt import PRETRAINED_GPT, pretrained_gpt, report_tokenizer
 from .texts import MIN_COUNT, Example, Texts, report_text
 
-GPT_EPOCHS = 4
-_BATCH_SIZE = 16
+GPT_SCHEDULE = Schedule(4, 4e-4, 16)
 _LENGTH_STEP = 8  # a CPU compiles its products anew for each shape of batch
-_RATE = 4e-4
 _EMBEDDING_RATE_SHARE = 3.0  # markers and whole words are new
 
 
@@ -44,13 +43,14 @@ def fine_tune(
     tokenizer: GptTokenizer,
     texts: Texts,
     state_file: Path,
-    epochs: int | None = None,
-    rate_share: float = 1.0,
+    schedule: Schedule,
 ) -> None:
     batches = []
-    for epoch in range(epochs or GPT_EPOCHS):
+    for epoch in schedule.epoch_seeds():
         rows = [_encoded(one, tokenizer, network.config.n_positions) for one in texts.epoch(epoch)]
-        batches += batches_by_length([(len(row[0]), row) for row in rows], _BATCH_SIZE, epoch)
+        batches += batches_by_length(
+            [(len(row[0]), row) for row in rows], schedule.batch_size, epoch
+        )
     network.to(device := accelerator().device).requires_grad_(True)
     # Not each batch's own mean, under which a token of a long report would count for less.
     usual = sum(float(w.sum()) for batch in batches for _, w in batch) / sum(map(len, batches))
@@ -67,21 +67,20 @@ def fine_tune(
         network,
         batches,
         loss_of,
-        learning_rate=_RATE * rate_share,
+        learning_rate=schedule.learning_rate,
+        seed=schedule.seed,
         rate_shares={network.transformer.wte.weight: _EMBEDDING_RATE_SHARE},
         state_file=state_file,
     )
 
 
-def train_gpt(
-    texts: Texts, work: Path, epochs: int | None = None, name: str = PRETRAINED_GPT
-) -> Gpt:
+def train_gpt(texts: Texts, work: Path, schedule: Schedule, name: str = PRETRAINED_GPT) -> Gpt:
     """`name` is a GPT-2 on the Hugging Face hub, or its folder."""
     pieces = [piece for report in texts.reports for piece in report_text(report)]
     pieces += [piece for example in texts.drafts(0) for piece in example.pieces]
     tokenizer = report_tokenizer(name, [piece for piece in pieces if not piece.startswith("<")])
     network = pretrained_gpt(name, tokenizer)
-    fine_tune(network, tokenizer, texts, work / f"{Path(name).name}.state", epochs)
+    fine_tune(network, tokenizer, texts, work / f"{Path(name).name}.state", schedule)
     return Gpt.of(network, tokenizer, _graph_for(network))
 
 

@@ -21,13 +21,12 @@ from cxrcap.models.sat import AttentionInputs
 from ..cluster import accelerator
 from ..data.features import Features
 from ..loop import batches_by_length, fit
+from ..loop.schedule import Schedule
 from .attention import lung_coordinates, wanted_attention
 from .reports import PreparedReport
 from .texts import Texts, random_call
 
-SAT_EPOCHS = 5
-_FILMS_A_BATCH = 8
-_RATE = 6e-3
+SAT_SCHEDULE = Schedule(5, 6e-3, 8)  # a batch is of films, each with several sentences
 _ATTENTION_WEIGHT = 0.5
 
 
@@ -59,18 +58,19 @@ def train_sat(
     texts: Texts,
     features: Features,
     state_file: Path,
-    epochs: int | None = None,
-    rate_share: float = 1.0,
+    schedule: Schedule,
 ) -> None:
     """`features` has a film for each of the reports."""
     batches = []
-    for epoch in range(epochs or SAT_EPOCHS):
+    for epoch in schedule.epoch_seeds():
         chooser = random.Random(epoch)
         films = [
             (row, list(_targets(one, texts, chooser))) for row, one in enumerate(texts.reports)
         ]
         longest = [max(len(target.text.split()) for target in some) for _, some in films]
-        batches += batches_by_length(list(zip(longest, films, strict=True)), _FILMS_A_BATCH, epoch)
+        batches += batches_by_length(
+            list(zip(longest, films, strict=True)), schedule.batch_size, epoch
+        )
 
     sat = model.sat.to(device := accelerator().device).requires_grad_(True)
     vocabulary = Vocabulary(model.settings.tokens)
@@ -102,4 +102,11 @@ def train_sat(
         word_loss = F.cross_entropy(scores.flatten(0, 1), targets.flatten(), ignore_index=0)
         return word_loss + _ATTENTION_WEIGHT * misses / words.count_nonzero()
 
-    fit(sat, batches, loss_of, learning_rate=_RATE * rate_share, state_file=state_file)
+    fit(
+        sat,
+        batches,
+        loss_of,
+        learning_rate=schedule.learning_rate,
+        seed=schedule.seed,
+        state_file=state_file,
+    )

@@ -18,6 +18,7 @@ from ..cluster import accelerator
 from ..data.image_cache import ImageCache, to_bytes
 from ..data.outlines import OutlinedFilm, read_labels
 from ..loop import fit
+from ..loop.schedule import USUAL, Choices, Schedule
 from . import pasting
 from .augment import resize, restyle
 from .layouts import Outlined, random_layout
@@ -151,22 +152,24 @@ def train_anatomy(
     others: Sequence[Path],
     pictures: ImageCache,
     work: Path,
-    epochs: int | None = None,
+    choices: Choices = USUAL,
 ) -> AnatomyNetwork:
-    torch.manual_seed(0)
+    torch.manual_seed(choices.seed)
     network = AnatomyNetwork(pretrained=True)
     network.to(accelerator().device).to(memory_format=torch.channels_last)
     held_out = [film for film in outlined if film.split == "val"]
     learned = [(film.path, read_labels(film)) for film in outlined if film.split == "train"]
     examples = AnatomyExamples(pictures, learned, [], others)
     for number, usual in enumerate(_EPOCHS, start=1):
+        schedule = choices.schedule("anatomy", Schedule(usual, 2e-3, _BATCH))
         fit(
             network,
-            torch.arange((epochs or usual) * len(learned)).split(_BATCH),
+            torch.arange(schedule.epochs * len(learned)).split(schedule.batch_size),
             lambda batch: _loss(network, batch),
             load=examples.load,
-            learning_rate=2e-3,
-            final_rate=2e-5,
+            seed=schedule.seed,
+            learning_rate=schedule.learning_rate,
+            final_rate=schedule.learning_rate / 100,
             check=(lambda model: _scores(model, pictures, held_out)) if held_out else None,
             state_file=work / f"anatomy-{number}.state",
         )

@@ -1,7 +1,7 @@
 """Fine-tune the encoder with the concept heads: on small films first, then beside teachers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from cxrcap.support.files import replacing
 from ..cluster import accelerator
 from ..data.films import REPORTED, LabelledFilm, label_matrix
 from ..loop import fit
+from ..loop.schedule import USUAL, Choices, Schedule
 from ..metrics.scores import known_aurocs
 from .classifier import Classifier, classifier_loss
 from .examples import Examples
@@ -43,9 +44,9 @@ _WEIGHTS = dict.fromkeys([*SCORED, ABNORMAL, "child"], 1.0) | {"age": 4.0}
 _OTHER_WEIGHT = 0.2
 
 
-def _schedule(films: Sequence[LabelledFilm], stage: Stage, epochs: int, seed: int) -> list[Tensor]:
+def _schedule(films: Sequence[LabelledFilm], stage: Stage, schedule: Schedule) -> list[Tensor]:
     """Each epoch holds every reported film and a draw of the others that favours the sick."""
-    generator = torch.Generator().manual_seed(seed)
+    generator = torch.Generator().manual_seed(schedule.seed)
     reported = torch.tensor([film.source == REPORTED for film in films])
     weights = torch.tensor(
         [
@@ -58,13 +59,13 @@ def _schedule(films: Sequence[LabelledFilm], stage: Stage, epochs: int, seed: in
     )
     others = min(int(stage.others_per_report * reported.sum()), int((~reported).sum()))
     order = []
-    for _ in range(epochs):
+    for _ in range(schedule.epochs):
         epoch = reported.nonzero().flatten()
         if others:
             drawn = torch.multinomial(weights * ~reported, others, generator=generator)
             epoch = torch.cat([epoch, drawn])
         order.append(epoch[torch.randperm(len(epoch), generator=generator)])
-    return list(torch.cat(order).split(stage.batch_size))
+    return list(torch.cat(order).split(schedule.batch_size))
 
 
 def _rate_shares(model: Classifier) -> dict[nn.Parameter, float]:
@@ -80,10 +81,10 @@ class EncoderTraining:
     examples: Examples
     held_out: Mapping[str, Sequence[LabelledFilm]]  # sets to score as it goes, by name
     work: Path
-    epochs: int | None = None
+    choices: Choices = USUAL
 
     def new_classifier(self, encoder: str, pretrained: bool = True) -> Classifier:
-        torch.manual_seed(0)
+        torch.manual_seed(self.choices.seed)
         rates, count = self.examples.base_rates(), self.examples.concept_count
         model = Classifier(rates, count, encoder, pretrained)
         return model.to(accelerator().device).to(memory_format=torch.channels_last)
@@ -112,15 +113,18 @@ class EncoderTraining:
         side = 32 * round(stage.scale * config.crop / 32)
         weights = [_WEIGHTS.get(str(task), _OTHER_WEIGHT) for task in examples.tasks]
         task_weights = torch.tensor(weights, device=accelerator().device)
-        seed = sum(f"{name}{stage.name}".encode())  # teachers that differ make a better mean
+        peak, last = stage.rates
+        schedule = self.choices.schedule("encoder", Schedule(stage.epochs, peak, stage.batch_size))
+        # Teachers that saw the films in another order make a better mean.
+        seed = (schedule.seed << 16) + sum(f"{name}{stage.name}".encode())
         fit(
             model,
-            _schedule(examples.films, stage, self.epochs or stage.epochs, seed),
+            _schedule(examples.films, stage, replace(schedule, seed=seed)),
             lambda batch: classifier_loss(model, batch, task_weights, teachers),
             load=partial(examples.load, side=side),
             seed=seed,
-            learning_rate=stage.rates[0],
-            final_rate=stage.rates[1],
+            learning_rate=schedule.learning_rate,
+            final_rate=schedule.learning_rate * last / peak,
             rate_shares=_rate_shares(model),
             average=True,
             check=partial(self.scores, side=side),

@@ -17,6 +17,7 @@ from ..data.features import Features, FilmEncoder
 from ..data.image_cache import CACHE_NAME, ImageCache
 from ..data.outlines import outlined_films
 from ..data.work import claim
+from ..loop.schedule import Choices
 from .anatomy import train_anatomy
 from .classifier import Classifier
 from .encoder import EncoderTraining
@@ -32,17 +33,17 @@ class Vision(NamedTuple):
 
 
 def make_anatomy(
-    corpus: Corpus, table: Path, out: Path, limit: int | None, epochs: int | None
+    corpus: Corpus, table: Path, out: Path, limit: int | None, choices: Choices
 ) -> None:
     outlined, work = spread(outlined_films(table), limit), out / "work"
     frontals = [film.path for film in corpus.films if not film.low_resolution]
     others = corpus.laterals + corpus.not_chests
     paths = [*(film.path for film in outlined), *frontals, *others]
     with accelerator().main_process_first():
-        claim(work, [epochs, *(path.name for path in paths)])
+        claim(work, [choices, *(path.name for path in paths)])
         pictures = ImageCache(paths, [*corpus.caches, work / CACHE_NAME])
     with pictures:
-        network = train_anatomy(outlined, frontals, others, pictures, work, epochs)
+        network = train_anatomy(outlined, frontals, others, pictures, work, choices)
     if accelerator().is_main_process:
         save_anatomy(network, out)
 
@@ -51,7 +52,7 @@ def train_vision(
     corpus: Corpus,
     segment: Segment,
     work: Path,
-    epochs: int | None,
+    choices: Choices,
     encoder: str,
     teachers: Sequence[str],
 ) -> Vision:
@@ -65,7 +66,7 @@ def train_vision(
     with pictures:
         examples = Examples(corpus.films, corpus.concepts, crops)
         held_out = {"val": val.reported, "read": val.read}
-        classifier = EncoderTraining(examples, held_out, work, epochs).student(encoder, teachers)
+        classifier = EncoderTraining(examples, held_out, work, choices).student(encoder, teachers)
         encode = torch_encoder(classifier.encoder, cluster.device)
         config = classifier.encoder.config
         films = FilmEncoder(encode, segment, config.crop)

@@ -36,6 +36,7 @@ from ...cluster import accelerator
 from ...data.features import Features
 from ...data.studies import Study
 from ...loop import batches_by_length, fit
+from ...loop.schedule import USUAL, Choices, Schedule
 from ...metrics.overlap import word_overlap
 from ..pretrained_gpt import PRETRAINED_GPT
 from ..texts import MIN_COUNT
@@ -83,7 +84,7 @@ class CaptionTraining:
     labels: Tensor
     work: Path
     encoder: str  # names the states that depend on it
-    epochs: int | None = None
+    choices: Choices = USUAL
     labels_first: bool = True
     gpt: str = PRETRAINED_GPT
 
@@ -107,7 +108,7 @@ class CaptionTraining:
     def config(
         self, kind: type[Captioner], gpt: Network | None = None, **options: int
     ) -> CaptionerConfig:
-        torch.manual_seed(0)
+        torch.manual_seed(self.choices.seed)
         shape = (self.features.channels, self.features.grid**2)
         length = np.mean([len(self.texts[row]) for row in self.rows])
         bonus = float(np.interp(length, _BONUS_LENGTHS, (0, _TOKEN_BONUS)))
@@ -133,7 +134,8 @@ class CaptionTraining:
         """
         choice = self.rows[::_CHOICE_SHARE][:_CHOICE_STUDIES]
         rows = [(len(self.texts[row]), row) for row in sorted(set(self.rows) - set(choice))]
-        rounds, device = range(self.epochs or epochs), accelerator().device
+        schedule = self.choices.schedule("captioner", Schedule(epochs, rate, _BATCH_SIZE))
+        rounds, device = schedule.epoch_seeds(), accelerator().device
 
         def loss_of(batch: list[int]) -> Tensor:
             texts = pad_sequence([self.texts[row] for row in batch], batch_first=True)
@@ -148,9 +150,14 @@ class CaptionTraining:
 
         fit(
             model.to(device),
-            [batch for epoch in rounds for batch in batches_by_length(rows, _BATCH_SIZE, epoch)],
+            [
+                batch
+                for epoch in rounds
+                for batch in batches_by_length(rows, schedule.batch_size, epoch)
+            ],
             loss_of,
-            learning_rate=rate,
+            learning_rate=schedule.learning_rate,
+            seed=schedule.seed,
             check=check if judged else None,
             choose_by=_CHOICE,
             state_file=self.work / f"{name}{'' if self.labels_first else '-no-head'}.state",

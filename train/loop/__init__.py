@@ -18,8 +18,8 @@ from tqdm import tqdm
 from cxrcap.errors import CxrcapError
 from cxrcap.support.files import replacing
 
-from .cluster import accelerator, copy_main_weights, sum_gradients
-from .data.loader import Load, loaded
+from ..cluster import accelerator, copy_main_weights, sum_gradients
+from ..data.loader import Load, loaded
 
 Example = TypeVar("Example")
 
@@ -89,7 +89,7 @@ def fit(
     ready = loaded(shares, seeds, load, processes) if load else (share for share in shares)
     with tqdm(steps, state_file.stem, mininterval=5, disable=hidden) as progress, closing(ready):
         for step, share, batch in zip(progress, shares, ready, strict=True):
-            torch.manual_seed(step * processes + index)
+            torch.manual_seed((seed << 24) + step * processes + index)
             rate = _rate((step + 0.5) / total, learning_rate, final_rate)
             for group in optimiser.param_groups:
                 group["lr"] = rate * group["share"]
