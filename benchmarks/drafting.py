@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 
 from cxrcap import Engine
-from cxrcap.engine import best_device
 from cxrcap.imaging.read import read_film, walk
 from cxrcap.language.labeller import Mention
+from cxrcap.models.device import choose_device
 
 FASTEST_PEER = "DeiT-small + DistilGPT2"
 PEER_FILMS = {FASTEST_PEER: 12, "CvT2DistilGPT2": 3, "cxrcap, run the plain way": 30}
@@ -46,7 +46,7 @@ def time_peer(name: str, files: Sequence[str]) -> tuple[list[float], dict[int, f
     """Each film's time, and films a second by batch size."""
     from .peers import PEERS
 
-    caption = PEERS[name](best_device())
+    caption = PEERS[name](choose_device())
     times = milliseconds(caption, [[file] for file in files[: PEER_FILMS[name] + 1]])[1:]
     sizes = PEER_BATCHES if name == FASTEST_PEER else ()
     return times, {size: 1000 * size / milliseconds(caption, [files[:size]])[0] for size in sizes}

@@ -39,14 +39,14 @@ def _add_output(command: ArgumentParser, is_table: bool = False) -> None:
 
 
 def _add_reading(commands: _Commands) -> None:
-    draft = commands.add("draft", "draft", "print drafts; store nothing", "model")
+    draft = commands.add("draft", "draft", "print drafts; store nothing", "model", "device")
     draft.add_argument("--explain", action="store_true", help="add where the model looked")
     draft.add_argument("--figures", type=Path, metavar="DIR", help="save a figure for each film")
     draft.add_argument("--children", action="store_true", help="draft children's films too")
     draft.add_argument(
         "--cam", choices=CAM_METHODS, default=CAM_METHODS[0], help="how the heat maps are computed"
     )
-    add = commands.add("import", "import_", "add films, zips and discs", "model", "store")
+    add = commands.add("import", "import_", "add films, zips and discs", "model", "device", "store")
     for command in (draft, add):
         command.add_argument("paths", nargs="+", metavar="PATH", help="films, or folders of them")
         _add_output(command)

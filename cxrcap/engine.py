@@ -34,6 +34,7 @@ from .language.labeller import Mention
 from .language.text import display_words
 from .language.vocabulary import Vocabulary
 from .models.checkpoint import Model, load_anatomy, load_encoder, load_model, shipped_model
+from .models.device import choose_device
 from .models.encoder import ENCODERS
 from .models.ensemble import EnsembleOutput, geometry_of
 from .models.gate import KINDS, NOTICES
@@ -46,12 +47,6 @@ from .support.parallel import Item, Result, in_parallel
 Film = str | os.PathLike[str] | Radiograph
 
 _CUDA_BATCH = 16
-
-
-def best_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
 class _Analysis(NamedTuple):
@@ -100,10 +95,13 @@ class Engine:
         device: str | None = None,
         cam: str = CamMethod.GRAD_CAM,
     ) -> "Engine":
-        """`cam` is the method for the findings' heat maps: a `CamMethod`, or its value."""
+        """`cam` is the method for the findings' heat maps: a `CamMethod`, or its value.
+
+        With no `device`, it is the one that CXRCAP_DEVICE names, or else the best one here.
+        """
         if cam not in list(CamMethod):
             raise CxrcapError(f"There is no method {cam!r}. Choose one of: {', '.join(CamMethod)}.")
-        chosen = torch.device(device) if device else best_device()
+        chosen = choose_device(device)
         folder = Path(model or shipped_model())
         loaded = load_model(folder)
         encode = load_encoder(folder, loaded.settings, chosen)

@@ -15,6 +15,7 @@ from platformdirs import user_data_path
 from .errors import SettingsError
 
 LOOPBACK = "127.0.0.1"
+AUTOMATIC = "auto"  # the best device here
 PROMOTED_FOLDERS = "[0-9][0-9][0-9][0-9]"
 DicomKind = Literal["sr", "dicom-pdf", "overlay"]
 DICOM_KINDS: tuple[str, ...] = get_args(DicomKind)
@@ -103,6 +104,11 @@ class Settings:
             "model", "CXRCAP_MODEL", "DIR", "a model folder, in place of the shipped one", _path
         ),
     ] = None
+    # Only torch knows which there are, so `models.device` checks it.
+    device: Annotated[
+        str,
+        Option("device", "CXRCAP_DEVICE", "NAME", "auto, cpu, cuda, cuda:N or mps", _word),
+    ] = AUTOMATIC
 
     host: Annotated[
         str,
@@ -312,7 +318,7 @@ _BY_VARIABLE = {option.variable: option for option in DECLARED.values()}
 # The variables in each group of flags.
 OPTIONS = {
     group: [option.variable for option in DECLARED.values() if option.group == group]
-    for group in ("store", "model", "page", "hospital")
+    for group in ("store", "model", "device", "page", "hospital")
 }
 
 

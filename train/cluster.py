@@ -15,8 +15,8 @@ from accelerate import Accelerator
 from accelerate.utils import InitProcessGroupKwargs, broadcast
 from torch import Tensor, nn
 
-from cxrcap.engine import best_device
 from cxrcap.errors import SettingsError
+from cxrcap.models.device import choose_device
 
 _PRECISIONS = {"fp32": "no", "fp16": "fp16", "bf16": "bf16"}
 # The others wait while one process reads every film, which can take hours. NCCL allows 10 minutes.
@@ -38,13 +38,28 @@ def mixed_precision(device: str) -> str:
     return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
 
 
+def _pin(device: torch.device) -> None:
+    """Left alone, Accelerate gives each process the card of its rank, and a lone one the first."""
+    if device.index is None:
+        return
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise SettingsError(
+            f"Several processes cannot share {device}. "
+            "Give --device cuda, and choose their cards with CUDA_VISIBLE_DEVICES."
+        )
+    torch.cuda.set_device(device)
+    os.environ["ACCELERATE_TORCH_DEVICE"] = str(device)
+
+
 @cache
 def accelerator() -> Accelerator:
-    device = best_device().type
+    """On the device that CXRCAP_DEVICE names, which `--device` sets."""
+    device = choose_device()
+    _pin(device)
     torch.backends.cudnn.benchmark = True  # a run has few shapes of batch
     cluster = Accelerator(
-        cpu=device == "cpu",
-        mixed_precision=mixed_precision(device),
+        cpu=device.type == "cpu",
+        mixed_precision=mixed_precision(device.type),
         kwargs_handlers=[InitProcessGroupKwargs(timeout=LONGEST_WAIT)],
     )
     atexit.register(cluster.end_training)  # a process group left open can abort the exit

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cxrcap import Engine
 from cxrcap.connections.manager import Connections
+from cxrcap.models.device import choose_device
 from cxrcap.service.drafter import Drafter
 from cxrcap.settings import Settings
 from cxrcap.store import outcomes, queue
@@ -48,9 +49,10 @@ class _Cleaner(Worker):
 
 @contextmanager
 def run_site(settings: Settings) -> Iterator[Deployment]:
+    choose_device(settings.device)  # a wrong one is refused before a store is made or upgraded
     with closing(Store.of(settings)) as store:
         require_accounts_if_shared(settings, store)
-        engine = Engine.load(settings.model)
+        engine = Engine.load(settings.model, settings.device)
         drafter = Drafter(store, engine)
         connections = Connections(store, settings, drafter.wake)
         authenticator = SiteAuthenticator(settings, store, engine, connections, drafter.wake)

@@ -20,9 +20,9 @@ _NO_DRAFT: dict[str, object] = {
 
 def run(options: Namespace, settings: Settings) -> int:
     files = files_in(options.paths)
+    engine = Engine.load(settings.model, settings.device, options.cam)
     if options.figures:
         options.figures.mkdir(parents=True, exist_ok=True)
-    engine = Engine.load(settings.model, cam=options.cam)
 
     missed, drafts = 0, engine.draft_all(files, options.children)
     for file, draft in zip(files, progress(drafts, len(files), "Drafting"), strict=True):

@@ -18,7 +18,7 @@ from .console import files_in, progress, say
 
 def run(options: Namespace, settings: Settings) -> int:
     files = files_in(follow_indexes(options.paths))
-    engine, context = Engine.load(settings.model), command_context(settings)
+    engine, context = Engine.load(settings.model, settings.device), command_context(settings)
     arrivals, store, source = [], context.store, context.source
     with Drafter(store, engine) as drafter:
         for arrival in progress(import_files(store, files, source), len(files), "Importing"):

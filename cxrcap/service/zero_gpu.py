@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ..engine import Engine
+from ..errors import SettingsError
 from ..models.checkpoint import load_torch_encoder, shipped_model
 from ..models.runtime import torch_encoder
+from ..settings import AUTOMATIC
 from ..support.background import explain
 
 _GPU_SECONDS = 10
@@ -21,12 +23,18 @@ _GPU_SECONDS = 10
 _log = logging.getLogger(__name__)
 
 
-def gpu_engines(engine: Engine, model: Path | None) -> Callable[[], Engine] | None:
+def gpu_engines(
+    engine: Engine, model: Path | None, device: str = AUTOMATIC
+) -> Callable[[], Engine] | None:
     """Returns what a Gradio event calls for a copy of `engine` whose encoder asks for the GPU.
 
     Call it on the main thread before the page is launched. That is ZeroGPU's "module level": it
     packs the weights that are on "cuda" by then, and moves them to each GPU that it lends.
     """
+    if device == "cpu":
+        return None
+    if device not in (AUTOMATIC, "cuda"):  # there is no GPU to ask yet
+        raise SettingsError(f"ZeroGPU has no device {device!r}. Give auto, cpu or cuda.")
     encoder = load_torch_encoder(model or shipped_model(), engine.model.settings)
     try:
         import spaces  # a Space's builder installs it

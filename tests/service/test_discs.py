@@ -83,7 +83,7 @@ def test_an_index_without_its_films_hides_nothing(store, disc, tmp_path):
 
 def test_the_command_follows_an_index(disc, tmp_path, monkeypatch, capsys, engine):
     monkeypatch.setenv("CXRCAP_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr("cxrcap.engine.Engine.load", lambda _model: engine)
+    monkeypatch.setattr("cxrcap.engine.Engine.load", lambda *_: engine)
     assert main(["import", str(disc / "DICOMDIR"), "--json"]) == 0
     lines = capsys.readouterr().out.splitlines()
     assert [json.loads(line)["status"] for line in lines] == ["drafted"] * 2

@@ -20,9 +20,9 @@ def run_demo(settings: Settings) -> Iterator[Deployment]:
     """It never opens the operator's own store."""
     if settings.zero_gpu:
         engine = Engine.load(settings.model, device="cpu")
-        gpu_engine = zero_gpu.gpu_engines(engine, settings.model)
+        gpu_engine = zero_gpu.gpu_engines(engine, settings.model, settings.device)
     else:
-        engine, gpu_engine = Engine.load(settings.model), None
+        engine, gpu_engine = Engine.load(settings.model, settings.device), None
     with (
         tempfile.TemporaryDirectory(prefix="cxrcap-demo-") as folder,
         DemoAuthenticator(
