@@ -6,6 +6,7 @@ import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from ipaddress import IPv4Network, IPv6Network, ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, get_args
@@ -341,6 +342,13 @@ def add_flags(parser: ArgumentParser, *groups: str) -> None:
 def promoted_model(home: Path) -> Path | None:
     """The newest folder under `models/`. A rename is all that promotes one or withdraws it."""
     return max((home / "models").glob(PROMOTED_FOLDERS), default=None)
+
+
+def installed_film() -> Path:
+    """The chest film in the pydicom-data package."""
+    if not (package := find_spec("data_store")) or not package.origin:
+        raise SettingsError("pydicom-data, which has a chest film, is not installed. Name a film.")
+    return Path(package.origin).with_name("data") / "RG1_UNCR.dcm"
 
 
 def login_name() -> str:

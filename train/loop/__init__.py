@@ -3,10 +3,10 @@
 import json
 import random
 import time
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,8 +18,9 @@ from tqdm import tqdm
 from cxrcap.errors import CxrcapError
 from cxrcap.support.files import replacing
 
-from ..cluster import accelerator, copy_main_weights, sum_gradients
+from ..cluster import accelerator, copy_main_weights
 from ..data.loader import Load, loaded
+from .step import learn, optimiser_for
 
 Example = TypeVar("Example")
 
@@ -65,7 +66,7 @@ def fit(
     """
     cluster, total = accelerator(), len(batches)
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    optimiser = _optimiser(trained, rate_shares or {})
+    optimiser = optimiser_for(trained, rate_shares or {})
     decay = max(1 - _AVERAGE_EVERY_STEPS / (_AVERAGED_SHARE * total), 0)
     averaged = AveragedModel(
         model if average else nn.Identity(), None, None, get_ema_multi_avg_fn(decay), True
@@ -91,9 +92,8 @@ def fit(
         for step, share, batch in zip(progress, shares, ready, strict=True):
             torch.manual_seed((seed << 24) + step * processes + index)
             rate = _rate((step + 0.5) / total, learning_rate, final_rate)
-            for group in optimiser.param_groups:
-                group["lr"] = rate * group["share"]
-            loss = _learn(batch, len(share) / len(batches[step]), loss_of, trained, optimiser)
+            own = len(share) / len(batches[step])
+            loss, _ = learn(partial(loss_of, batch), own, trained, optimiser, rate)
             if average and (total - 1 - step) % _AVERAGE_EVERY_STEPS == 0:
                 averaged.update_parameters(model)
             recent_loss = loss if recent_loss is None else 0.97 * recent_loss + 0.03 * loss
@@ -119,46 +119,11 @@ def fit(
                     state |= {"score": scores[choose_by], "best": deepcopy(result.state_dict())}
             if main and (step + 1 == total or time.monotonic() - saved_at > _SAVE_EVERY_SECONDS):
                 weights = {name: part.state_dict() for name, part in parts.items()}
-                with replacing(state_file) as partial:
-                    torch.save(state | weights, partial)
+                with replacing(state_file) as unfinished:
+                    torch.save(state | weights, unfinished)
                 saved_at = time.monotonic()
     model.load_state_dict(state.get("best") or result.state_dict())
     copy_main_weights(model.eval())
-
-
-def _optimiser(trained: Sequence[nn.Parameter], rate_shares: Mapping[nn.Parameter, float]) -> Any:
-    alike = defaultdict(list)
-    for parameter in trained:
-        # Rounded to a few values, as each group costs the optimiser a call.
-        share = float(f"{rate_shares.get(parameter, 1.0):.0e}")
-        alike[share, 0.05 * (parameter.ndim > 1)].append(parameter)
-    groups = [
-        {"params": parameters, "share": share, "weight_decay": decay}
-        for (share, decay), parameters in alike.items()
-    ]
-    return accelerator().prepare_optimizer(torch.optim.AdamW(groups, fused=True), False)
-
-
-def _learn(
-    batch: Any,
-    share: float,
-    loss_of: Callable[[Any], Tensor],
-    trained: Sequence[nn.Parameter],
-    optimiser: Any,
-) -> Tensor:
-    """One step, in which each process takes its share of the batch."""
-    cluster, loss = accelerator(), torch.zeros((), device=accelerator().device)
-    optimiser.zero_grad()
-    if share:
-        with cluster.autocast():
-            loss = loss_of(batch)
-        cluster.backward(loss * share)
-    if cluster.num_processes > 1:
-        sum_gradients(trained)
-    cluster.unscale_gradients(optimiser)
-    nn.utils.clip_grad_norm_(trained, 2.0)
-    optimiser.step()
-    return loss.detach().float()
 
 
 def _train_mode(model: nn.Module) -> None:

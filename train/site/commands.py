@@ -34,8 +34,7 @@ def _films(options: Namespace, settings: Settings) -> Iterator[tuple[Cases, list
         yield signed_cases(context, options.limit), recent.refusals(store)
 
 
-def run_at_site(options: Namespace) -> dict[str, Any]:
-    settings = Settings.from_environment(options)
+def run_at_site(options: Namespace, settings: Settings) -> dict[str, Any]:
     folder = options.model or settings.model or shipped_model()
     if options.command != "calibrate" and (options.plot or options.scores):
         raise DataError("--plot and --scores are for a table of studies, without --report.")
