@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cxrcap.language.findings import ABNORMAL
 from cxrcap.models.checkpoint import load_anatomy, shipped_model
+from cxrcap.models.encoder import DEFAULT_ENCODER
 from train.data.corpus import coded_studies
 from train.data.crops import Crops
 from train.data.films import label_matrix, nih_films, reported_films
@@ -16,6 +17,7 @@ from train.metrics.tables import as_markdown
 from train.scoring.nih import FINDINGS
 from train.vision.encoder import STAGES, EncoderTraining
 from train.vision.examples import Examples
+from train.vision.pretrained import load_pretrained
 
 STAGE = replace(STAGES[0], scale=1 / 2, epochs=4, batch_size=32, rates=(1.4e-3, 3e-5))
 
@@ -34,7 +36,7 @@ def main() -> None:
     ):
         crops = Crops(pictures, paths, load_anatomy(shipped_model()), Path(work, "crops.npz"))
         model = EncoderTraining(Examples(films, concepts, crops), {}, Path(work)).student(
-            stages=[STAGE]
+            load_pretrained(DEFAULT_ENCODER), stages=[STAGE]
         )
         side = round(STAGE.scale * model.encoder.config.crop)
         for name, some in {"Open-I val": val, "NIH val, never seen": unseen}.items():

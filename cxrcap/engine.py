@@ -35,11 +35,10 @@ from .language.text import display_words
 from .language.vocabulary import Vocabulary
 from .models.checkpoint import Model, load_anatomy, load_encoder, load_model, shipped_model
 from .models.device import choose_device
-from .models.encoder import ENCODERS
 from .models.ensemble import EnsembleOutput, geometry_of
 from .models.gate import KINDS, NOTICES
 from .models.gpt_runtime import GptRuntime
-from .models.runtime import Encode, encode_both_ways, one_thread
+from .models.runtime import Encode, encode_views, one_thread
 from .models.sat import AttentionInputs
 from .models.site import rescaled
 from .support.parallel import Item, Result, in_parallel
@@ -85,8 +84,7 @@ class Engine:
         self._aids = WritingAids(model, gpt)
         self._analyses = WeakKeyDictionary[Reading, _Analysis]()
         self._device_lock = threading.Lock() if device.type == "mps" else nullcontext()
-        config = ENCODERS[model.settings.encoder]
-        self.screener = Screener(segment, config.crop, self._screen)
+        self.screener = Screener(segment, settings.encoder_config.crop, self._screen)
 
     @classmethod
     def load(
@@ -222,11 +220,7 @@ class Engine:
     def _screen(self, squares: Sequence[Pixels]) -> list[GateOutput]:
         with self._device_lock, torch.inference_mode():
             batch = torch.from_numpy(np.stack(squares))[:, None]
-            if self.screener.segment:
-                maps, summaries, read = encode_both_ways(self.encode, batch)
-            else:  # an earlier model, which was calibrated on one view
-                maps, summaries = self.encode(batch)
-                read = maps
+            maps, summaries, read = encode_views(self.encode, batch, bool(self.screener.segment))
         with one_thread(), torch.inference_mode():
             kinds, notices = self.model.gate(maps, summaries)
             _require_finite(halves := read.half(), kinds, notices)

@@ -1,5 +1,6 @@
 """Errors whose messages are written for the user and hold no patient details."""
 
+import sys
 from typing import ClassVar
 
 from .support.errors import SafeMessageError
@@ -77,3 +78,13 @@ class PacsError(CxrcapError):
 
 class PacsRefusalError(CxrcapError):
     """The PACS will not store this object; sending it again would change nothing."""
+
+
+class MissingExtraError(CxrcapError):
+    """An optional library is needed, and is not installed."""
+
+    def __init__(self, library: str) -> None:
+        super().__init__(
+            f"This needs {library}, which is not installed. In cxrcap's folder, run: "
+            f'{sys.executable} -m pip install ".[research]"'
+        )

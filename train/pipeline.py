@@ -1,8 +1,10 @@
 """`train all`: every stage in order. Run again, it takes up where it stopped."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import torch
 
 from cxrcap.language.findings import SCORED
 from cxrcap.models.checkpoint import (
@@ -22,13 +24,15 @@ from .concepts.sides import fit_sides
 from .concepts.training import Training
 from .data.corpus import read_corpus
 from .data.films import label_matrix
-from .data.work import claim
+from .data.studies import DataError
+from .data.work import claim, file_name
 from .loop.schedule import USUAL, Choices
 from .text.captioners import CAPTIONERS, DEFAULT_CAPTIONER
 from .text.captioners.training import CaptionTraining
 from .text.decoders import TextTraining, train_decoders, training_reports
 from .text.pretrained_gpt import PRETRAINED_GPT
 from .vision.pipeline import train_vision
+from .vision.pretrained import load_pretrained
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Recipe:
     limit: int | None = None
     choices: Choices = USUAL
     encoder: str = DEFAULT_ENCODER
+    frozen: bool = False
     teachers: Sequence[str] = ()
     anatomy: Path | None = None  # a folder with that network; by default the shipped model's
     concepts: str = DEFAULT_METHOD
@@ -44,6 +49,8 @@ class Recipe:
 
 
 def train_all(data: Path, out: Path, more_films: Path, recipe: Recipe) -> None:
+    if recipe.frozen and recipe.teachers:
+        raise DataError("A --frozen encoder cannot learn from --teachers. Leave out one of them.")
     corpus, choices, cluster = (
         read_corpus(data, more_films, recipe.limit),
         recipe.choices,
@@ -54,34 +61,40 @@ def train_all(data: Path, out: Path, more_films: Path, recipe: Recipe) -> None:
         f"{len(studies)} reports, {len(corpus.unreported)} more labelled films, "
         f"{len(concepts)} concepts ({len(SCORED)} scored)"
     )
+    torch.manual_seed(choices.seed)  # for the layers that an encoder adds to its backbone
+    with cluster.main_process_first():
+        start, *teachers = map(load_pretrained, (recipe.encoder, *recipe.teachers))
     anatomy = recipe.anatomy or shipped_model()
     segment, all_reports = load_anatomy(anatomy), training_reports(data, recipe.limit)
     with cluster.main_process_first():
         reports = [(study.findings, study.impression) for study in (*studies, *all_reports)]
         labels = [(film.path.name, film.labels) for film in corpus.films + val.films]
-        networks = [recipe.encoder, *recipe.teachers, (anatomy / ANATOMY_FILES[0]).read_bytes()]
+        networks = [
+            *(one.identity for one in (start, *teachers)),
+            (anatomy / ANATOMY_FILES[0]).read_bytes(),
+        ]
         # Each method keeps its own state, so a second one reuses the encoder of the first.
-        claim(work, [*labels, *reports, choices, *networks])
+        claim(work, [*labels, *reports, choices, recipe.frozen, *networks])
 
-    vision = train_vision(corpus, segment, work, choices, recipe.encoder, recipe.teachers)
-    features, heads = vision.features, vision.classifier.heads
+    vision = train_vision(corpus, segment, work, choices, start, teachers, recipe.frozen)
+    features, heads = vision.features, vision.heads
 
     method, truth = METHODS[recipe.concepts], label_matrix(corpus.reported, concepts)
     ensemble = build_ensemble(method, Training(features, truth, heads, work, choices))
     fit_sides(ensemble, features, studies, concepts)
     rates = evenly_mixed(truth, concepts)
     settings = fit_calls(ensemble, method, vision.val_features, val, concepts, rates)
-    settings.encoder = recipe.encoder
+    settings = replace(settings, **start.settings)
 
     sat_name = f"sat-{recipe.concepts}"  # SAT reads the ensemble's maps, so each method has its own
     texts = TextTraining(all_reports, studies, features, work, choices, recipe.gpt)
     model = train_decoders(settings, vision.gate, ensemble, texts, sat_name)
     if recipe.captioner != DEFAULT_CAPTIONER:
         material = CaptionTraining(
-            studies, features, truth, work, recipe.encoder, choices, gpt=recipe.gpt
+            studies, features, truth, work, file_name(start.name), choices, gpt=recipe.gpt
         )
         model.captioner = CAPTIONERS[recipe.captioner](material)
     if cluster.is_main_process:
         copy_files(ANATOMY_FILES, anatomy, out)
-        save_encoder(vision.classifier.encoder, out)
+        save_encoder(vision.encoder, out)
         save_model(model, out)

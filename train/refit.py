@@ -81,7 +81,7 @@ def refit(
         rates = evenly_mixed(truth, concepts)
         method = method_of(model.ensemble)
         settings = fit_calls(model.ensemble, method, val_features, val, concepts, rates)
-        settings.encoder = model.settings.encoder
+        settings = settings.with_encoder_of(model.settings)
     texts = TextTraining(reports, studies, features, work, choices, gpt)
     fitted = train_decoders(settings, model.gate, model.ensemble, texts)
     save_with_encoder_of(folder, replace(fitted, captioner=model.captioner), out, anatomy)

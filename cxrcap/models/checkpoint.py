@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -21,7 +22,7 @@ from ..language.concepts import ConceptKey, parse_concept
 from .anatomy import AnatomyNetwork, segmenter
 from .captioners import build_captioner
 from .captioners.captioner import Captioner, CaptionerConfig
-from .encoder import DEFAULT_ENCODER, ENCODERS, Encoder, build_encoder
+from .encoder import DEFAULT_ENCODER, ENCODERS, Encoder, EncoderConfig, build_encoder
 from .ensemble import NEIGHBOURS, ConceptEnsemble
 from .gate import Gate
 from .gpt import Gpt, GptConfig
@@ -32,7 +33,7 @@ from .runtime import Encode, export_graph, onnx_encoder, torch_encoder
 from .sat import SatConfig, ShowAttendTell
 from .tokenizer import GptTokenizer
 
-FORMAT = 4
+FORMAT = 5
 GRAPH_FILE = "encoder.onnx"
 ENCODER_FILES = ("encoder.safetensors", GRAPH_FILE)
 ANATOMY_FILES = ("anatomy.safetensors", "anatomy.onnx")
@@ -55,6 +56,7 @@ class ModelSettings:
     phrase_count: int = 0
     neighbours: int = NEIGHBOURS
     encoder: str = DEFAULT_ENCODER
+    hub_encoder: dict[str, Any] | None = None  # its `EncoderConfig`, if it is not one of `ENCODERS`
     anatomy: bool = False  # whether the folder has that network, and the encoder takes its crops
     sat: dict[str, Any] = field(default_factory=dict)  # a `SatConfig`
     gpt: dict[str, Any] = field(default_factory=dict)  # a `GptConfig`
@@ -65,6 +67,13 @@ class ModelSettings:
     baseline: dict[str, Any] | None = None  # that site's `Baseline`
     digests: dict[str, str] = field(default_factory=dict)  # SHA-256 of each other file, by name
     format: int = FORMAT
+
+    @property
+    def encoder_config(self) -> EncoderConfig:
+        return EncoderConfig(**self.hub_encoder) if self.hub_encoder else ENCODERS[self.encoder]
+
+    def with_encoder_of(self, other: "ModelSettings") -> "ModelSettings":
+        return replace(self, encoder=other.encoder, hub_encoder=other.hub_encoder)
 
 
 @dataclass
@@ -85,7 +94,7 @@ class Model:
 
 
 def _untrained_model(settings: ModelSettings, gpt: Gpt) -> Model:
-    config = ENCODERS[settings.encoder]
+    config = settings.encoder_config
     return Model(
         settings,
         Gate(config),
@@ -108,7 +117,12 @@ def shipped_model() -> Path:
 
 def save_encoder(encoder: Encoder, folder: Path) -> None:
     save_file(pack(encoder.state_dict()), folder / "encoder.safetensors")
-    export_graph(encoder, encoder.config.crop, folder / GRAPH_FILE)
+    try:
+        export_graph(encoder, encoder.config.crop, folder / GRAPH_FILE)
+        onnx_encoder((folder / GRAPH_FILE).read_bytes(), _weights(folder, "encoder"))
+    except (torch.onnx.OnnxExporterError, ValueError):  # not every model of the hub has a graph
+        (folder / GRAPH_FILE).unlink(missing_ok=True)
+        warnings.warn("ONNX cannot hold this encoder, so it will run in torch.", stacklevel=1)
 
 
 def save_anatomy(network: AnatomyNetwork, folder: Path) -> None:
@@ -205,7 +219,7 @@ def _load_gpt(settings: ModelSettings, migrate: bool, read: Callable[[str], byte
 
 def load_torch_encoder(folder: Path, settings: ModelSettings) -> Encoder:
     with _as_model_error(folder):
-        encoder = build_encoder(settings.encoder)
+        encoder = build_encoder(settings.encoder_config)
         encoder.load_state_dict(_weights(folder, "encoder"))
     return encoder.eval().requires_grad_(False)
 

@@ -44,7 +44,7 @@ def export_graph(encoder: nn.Module, side: int, path: Path) -> None:
         if node.op_type == "Conv" and node.input[-1] not in names:
             del node.input[-1]
     remove_unused_nodes(model)
-    path.write_bytes(graph_without_weights(model, path.stem))
+    path.write_bytes(graph_without_weights(model, path.stem, encoder.state_dict().__contains__))
 
 
 def graph_without_weights(
@@ -77,9 +77,11 @@ def onnx_session(graph: bytes, arrays: Mapping[str, NDArray[Any]]) -> onnxruntim
 
 
 def onnx_encoder(graph: bytes, weights: Mapping[str, Tensor]) -> Encode:
-    session = onnx_session(
-        graph, {n: w.numpy() for n, w in weights.items() if w.is_floating_point()}
-    )
+    import onnx
+
+    # A backbone may have weights that its map does not use, and the runtime refuses those.
+    used = {one.name for one in onnx.load_from_string(graph).graph.initializer}
+    session = onnx_session(graph, {n: w.numpy() for n, w in weights.items() if n in used})
     name = session.get_inputs()[0].name
 
     def encode(squares: Tensor) -> tuple[Tensor, Tensor]:
@@ -90,11 +92,15 @@ def onnx_encoder(graph: bytes, weights: Mapping[str, Tensor]) -> Encode:
     return encode
 
 
-def encode_both_ways(encode: Encode, squares: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The squares' maps and summaries, then the mean of each map and that of its mirror image.
+def encode_views(encode: Encode, squares: Tensor, both_ways: bool) -> tuple[Tensor, Tensor, Tensor]:
+    """The squares' maps and summaries, then the maps that findings are read from.
 
-    The mean is more accurate, and moves less with the crop.
+    With `both_ways`, each of those is the mean of a map and that of its mirror image, which is more
+    accurate and moves less with the crop. A model without crops was calibrated on one view.
     """
+    if not both_ways:
+        maps, summaries = encode(squares)
+        return maps, summaries, maps
     maps, summaries = encode(torch.cat([squares, squares.flip(3)]))
     own, mirrored = maps.chunk(2)
     return own, summaries[: len(own)], (own + mirrored.flip(3)) / 2

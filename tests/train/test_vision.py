@@ -4,6 +4,7 @@ import torch
 
 from cxrcap.imaging.chest import Organ
 from cxrcap.imaging.crop import WHOLE_IMAGE, Picture
+from cxrcap.models.encoder import ENCODERS, build_encoder
 from train.data.films import REPORTED, SIDE_TASKS, LabelledFilm
 from train.data.places import Box
 from train.vision import pasting
@@ -84,7 +85,7 @@ def test_a_reading_outweighs_a_mined_label_and_has_its_own_base_rate(examples):
 
 def test_a_teacher_pulls_the_student_its_way_on_a_label_that_is_unknown(examples):
     student, teacher = (
-        Classifier(examples.base_rates(), len(CONCEPTS), "efficientnet_b0", pretrained=False)
+        Classifier(examples.base_rates(), len(CONCEPTS), build_encoder(ENCODERS["efficientnet_b0"]))
         for _ in range(2)
     )
     unknown, weights = CONCEPTS.index("device"), torch.ones(len(examples.tasks))

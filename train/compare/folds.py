@@ -8,20 +8,18 @@ from torch import Tensor
 
 from cxrcap import Engine
 from cxrcap.language.concepts import ConceptKey
-from cxrcap.models.encoder import ENCODERS, build_encoder
-from cxrcap.models.runtime import Encode, torch_encoder
+from cxrcap.models.runtime import torch_encoder
 
 from ..cluster import accelerator
 from ..data.features import Features, FilmEncoder
 from ..data.films import label_matrix, reported_films
 from ..data.image_cache import ImageCache
 from ..data.studies import DataError, Study, patient_bin
+from ..data.work import file_name
+from ..vision.pretrained import NoWeightsError as NoWeightsError
+from ..vision.pretrained import load_pretrained
 
 OWN_ENCODER = "own"  # the model's, fine-tuned; any other is as it was pretrained
-
-
-class NoWeightsError(DataError):
-    """A pretrained encoder cannot be had."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +76,10 @@ class Folds:
                 FilmEncoder.of(self.engine),
             )
             if name != OWN_ENCODER:
-                encoder = replace(encoder, encode=_pretrained(name), side=ENCODERS[name].crop)
-            cluster, file = accelerator(), self.work / f"{name}.h5"
+                network = load_pretrained(name).encoder.requires_grad_(False)
+                encode = torch_encoder(network, accelerator().device)
+                encoder = replace(encoder, encode=encode, side=network.config.crop)
+            cluster, file = accelerator(), self.work / f"{file_name(name)}.h5"
             with (
                 cluster.main_process_first(),
                 ImageCache([film.path for film in films], self.caches) as pictures,
@@ -87,11 +87,3 @@ class Folds:
             ):
                 self._features[name] = encoder.features(pictures, films, file)
         return self._features[name]
-
-
-def _pretrained(name: str) -> Encode:
-    try:
-        encoder = build_encoder(name, pretrained=True)
-    except (OSError, ImportError) as error:
-        raise NoWeightsError(f"The weights of {name} cannot be had: {error}") from error
-    return torch_encoder(encoder.eval().requires_grad_(False), accelerator().device)

@@ -17,7 +17,7 @@ from cxrcap.imaging.crop import Frame, cut_out
 from cxrcap.imaging.measurements import Anatomy, anatomy_of
 from cxrcap.imaging.radiograph import Pixels
 from cxrcap.models.ensemble import Geometry, geometry_of
-from cxrcap.models.runtime import Encode, encode_both_ways
+from cxrcap.models.runtime import Encode, encode_views
 from cxrcap.support.files import replacing
 from cxrcap.support.parallel import in_parallel
 
@@ -86,10 +86,7 @@ def _stored(parts: Iterable[Mapping[str, Tensor]], count: int, file: Path) -> Fe
 
 
 def _encoded(encoder: Encode, squares: Tensor, both_ways: bool = False) -> dict[str, Tensor]:
-    if both_ways:
-        _, summaries, maps = encode_both_ways(encoder, squares)
-    else:
-        maps, summaries = encoder(squares)
+    _, summaries, maps = encode_views(encoder, squares, both_ways)
     return {"maps": maps.half(), "pooled": maps.mean(dim=(2, 3)), "summaries": summaries}
 
 

@@ -7,6 +7,11 @@ from pathlib import Path
 from .rows import DataError
 
 
+def file_name(network: str) -> str:
+    """A hub id has a slash."""
+    return network.replace("/", "--")
+
+
 def claim(work: Path, recipe: Sequence[object]) -> None:
     """Saved state fits only the run that made it."""
     hasher, record = hashlib.sha256(), work / "recipe.sha256"

@@ -62,7 +62,7 @@ def _recalibrate(model: Model, features: Features, studies: Sequence[Study], rat
         ensemble, method_of(ensemble), features, validation, settings.concepts, rates
     )
     model.settings = replace(
-        fitted, tokens=settings.tokens, words=settings.words, encoder=settings.encoder
+        fitted.with_encoder_of(settings), tokens=settings.tokens, words=settings.words
     )
 
 

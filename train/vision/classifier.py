@@ -6,7 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from cxrcap.models.encoder import build_encoder
+from cxrcap.language.concepts import ConceptKey
+from cxrcap.models.checkpoint import Model
+from cxrcap.models.encoder import Encoder, EncoderConfig
 from cxrcap.models.gate import NOTICES
 from cxrcap.models.heads import AutoregressiveHeads, pool
 
@@ -19,15 +21,31 @@ _TEMPERATURE = 2.0  # so that the order among unlikely films is learned too
 _MAP_WEIGHT = 0.5
 
 
+class CachedMaps(nn.Module):
+    """Stands in for a frozen encoder. Its maps are standardised, so one learning rate suits any."""
+
+    scale: Tensor
+    centre: Tensor
+
+    def __init__(self, config: EncoderConfig, sample: Tensor) -> None:
+        super().__init__()
+        self.config = config
+        scale, centre = torch.std_mean(sample, dim=(0, 2, 3), keepdim=True)
+        self.register_buffer("scale", scale + scale.mean() / 10)
+        self.register_buffer("centre", centre)
+
+    def forward(self, maps: Tensor) -> tuple[Tensor]:
+        return ((maps - self.centre) / self.scale,)
+
+
 class Classifier(nn.Module):
     """Encoder and heads, plus a bias a source, so that no source's base rates reach the pixels."""
 
     def __init__(
-        self, base_rates: Tensor, concept_count: int, encoder: str, pretrained: bool = True
+        self, base_rates: Tensor, concept_count: int, encoder: Encoder | CachedMaps
     ) -> None:
         super().__init__()
-        self.encoder = build_encoder(encoder, pretrained)
-        config = self.encoder.config
+        self.encoder, config = encoder, encoder.config
         self.heads = AutoregressiveHeads(config.channels, concept_count)
         self.side_tasks = nn.Conv2d(config.channels, len(SIDE_TASKS), kernel_size=1)
         for parameter in (*self.heads.parameters(), *self.side_tasks.parameters()):
@@ -53,6 +71,31 @@ class Classifier(nn.Module):
         return {name: weights[rows] for name, weights in self.side_tasks.state_dict().items()}
 
     @torch.no_grad()
+    def take_heads_of(self, model: Model, concepts: Sequence[ConceptKey]) -> None:
+        """For the concepts that it knows. Its biases are those of the first source."""
+        theirs, heads = model.settings.concepts, model.ensemble.heads
+        known = [row for row, name in enumerate(concepts) if name in theirs]
+        rows = [theirs.index(concepts[row]) for row in known]
+        for own, taken in zip(
+            self.heads.evidence.parameters(), heads.evidence.parameters(), strict=True
+        ):
+            own[known] = taken[rows]
+        if theirs == list(concepts):
+            self.heads.conditioning.load_state_dict(heads.conditioning.state_dict())
+        self.source_bias[:, known] -= self.source_bias[0, known]
+
+    @torch.no_grad()
+    def absorb_standardising(self, encoder: Encoder) -> None:
+        """The heads learned on `CachedMaps`, and from now on read this encoder's own."""
+        cached = self.encoder
+        assert isinstance(cached, CachedMaps)
+        for layer in (self.heads.evidence, self.side_tasks):
+            assert layer.bias is not None
+            layer.weight /= cached.scale
+            layer.bias -= (layer.weight * cached.centre).sum(dim=(1, 2, 3))
+        self.encoder = encoder
+
+    @torch.no_grad()
     def absorb_biases(self, base_rates: Tensor) -> None:
         """Each head takes the bias of the first source that records its label."""
         first = base_rates.isfinite().byte().argmax(dim=0)
@@ -71,7 +114,8 @@ def classifier_loss(
     model: Classifier, batch: Batch, task_weights: Tensor, teachers: Sequence[Classifier] = ()
 ) -> Tensor:
     batch = Batch(*(part.to(task_weights.device, non_blocking=True) for part in batch))
-    films, labels = batch.films / 255, batch.labels
+    films = batch.films if batch.films.is_floating_point() else batch.films / 255
+    labels = batch.labels
     logits, evidence = model(films)
     errors = F.binary_cross_entropy_with_logits(
         logits + model.bias_of(batch.sources), labels.nan_to_num(), reduction="none"

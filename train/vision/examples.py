@@ -1,6 +1,9 @@
-"""Labelled films as an encoder learns from them: varied, mirrored, with findings drawn in."""
+"""Labelled films as an encoder learns from them: varied, mirrored, with findings drawn in.
 
-from collections.abc import Sequence
+A frozen encoder learns nothing, so its heads take each film's cached map instead.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +17,7 @@ from cxrcap.language.concepts import ConceptKey
 from cxrcap.language.findings import ABNORMAL
 
 from ..data.crops import Crops
+from ..data.features import Features
 from ..data.films import REPORTED, SIDE_TASKS, LabelledFilm, label_matrix
 from ..data.image_cache import to_bytes
 from ..data.places import Box
@@ -37,7 +41,7 @@ _DRAWN = (
 
 
 class Batch(NamedTuple):
-    films: Tensor  # bytes (batch, 1, side, side)
+    films: Tensor  # bytes (batch, 1, side, side), or a frozen encoder's maps
     labels: Tensor  # (batch, tasks); NaN where unknown
     weights: Tensor
     sources: Tensor  # of each label
@@ -54,11 +58,11 @@ def _mask(box: Box, frame: Frame) -> Pixels:
     return resample(mask, frame, _MASK_SIDE)
 
 
-class Examples:
-    def __init__(
-        self, films: Sequence[LabelledFilm], concepts: Sequence[ConceptKey], crops: Crops
-    ) -> None:
-        self.films, self.crops, self.tasks = films, crops, [*concepts, *SIDE_TASKS]
+class Targets:
+    """The films' labels, with the weight and the source of each."""
+
+    def __init__(self, films: Sequence[LabelledFilm], concepts: Sequence[ConceptKey]) -> None:
+        self.films, self.tasks = films, [*concepts, *SIDE_TASKS]
         self.concept_count = len(concepts)
         self.labels = label_matrix(films, self.tasks)
         self.weights, self.sources = (
@@ -79,9 +83,60 @@ class Examples:
         own = (self.sources == number for number in range(int(self.sources.max()) + 1))
         return torch.stack([self.labels.where(cells, torch.nan).nanmean(dim=0) for cells in own])
 
+    def _boxes(
+        self, placed: Sequence[Sequence[tuple[Box, Frame]]]
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The last fields of a `Batch`, from each film's boxes and the frame that they lie in."""
+        boxes, masks, weights = [], [], []
+        for row, own in enumerate(placed):
+            for box, frame in own:
+                if (mask := _mask(box, frame)).max() > 0.1:
+                    boxes.append((row, self.tasks.index(box.finding)))
+                    masks.append(mask)
+                    weights.append(1 / sum(one.finding == box.finding for one, _ in own))
+        return (
+            torch.tensor(boxes, dtype=torch.long).view(-1, 2),
+            torch.tensor(np.array(masks, np.float32)).view(-1, 1, _MASK_SIDE, _MASK_SIDE),
+            torch.tensor(weights),
+        )
+
+
+class CachedExamples(Targets):
+    """`features` has the maps of `films`, and then those of `held_out`."""
+
+    def __init__(
+        self,
+        films: Sequence[LabelledFilm],
+        concepts: Sequence[ConceptKey],
+        held_out: Sequence[LabelledFilm],
+        features: Features,
+    ) -> None:
+        super().__init__(films, concepts)
+        self.features = features
+        self._rows = {film.path: row for row, film in enumerate([*films, *held_out])}
+
+    def unvaried(self, films: Sequence[LabelledFilm], side: int) -> Iterator[Tensor]:
+        return self.features.subset([self._rows[film.path] for film in films]).batches()
+
     def load(self, rows: Tensor, random: Generator, side: int) -> Batch:
-        labels, weights, films = self.labels[rows], self.weights[rows], []
-        boxes, masks, box_weights = [], [], []
+        indices = rows.tolist()
+        placed = [[(box, self.features.crop(i)) for box in self.films[i].boxes] for i in indices]
+        known = (self.labels[rows], self.weights[rows], self.sources[rows])
+        return Batch(self.features.maps(indices), *known, *self._boxes(placed))
+
+
+class Examples(Targets):
+    def __init__(
+        self, films: Sequence[LabelledFilm], concepts: Sequence[ConceptKey], crops: Crops
+    ) -> None:
+        super().__init__(films, concepts)
+        self.crops = crops
+
+    def unvaried(self, films: Sequence[LabelledFilm], side: int) -> Iterator[Tensor]:
+        return self.crops.batches([film.path for film in films], side, 32)
+
+    def load(self, rows: Tensor, random: Generator, side: int) -> Batch:
+        labels, weights, films, placed = self.labels[rows], self.weights[rows], [], []
         for row, index in enumerate(rows.tolist()):
             source = self.films[index]
             picture = self.crops.pictures[source.path]
@@ -93,22 +148,10 @@ class Examples:
             labels[row, self.tasks.index("mirrored")] = mirrored
             frame = random_frame(random, mirrored).within(self.crops.frame(source.path))
             films.append(to_bytes(vary(film, frame, side, random)))
-            placed = [(box, frame.within(picture.frame)) for box in source.boxes]
-            placed += [(box, frame) for box in drawn]
-            for box, seen in placed:
-                if (mask := _mask(box, seen)).max() > 0.1:
-                    boxes.append((row, self.tasks.index(box.finding)))
-                    masks.append(mask)
-                    box_weights.append(1 / sum(one.finding == box.finding for one, _ in placed))
-        return Batch(
-            torch.from_numpy(np.stack(films))[:, None],
-            labels,
-            weights,
-            self.sources[rows],
-            torch.tensor(boxes, dtype=torch.long).view(-1, 2),
-            torch.tensor(np.array(masks, np.float32)).view(-1, 1, _MASK_SIDE, _MASK_SIDE),
-            torch.tensor(box_weights),
-        )
+            given = [(box, frame.within(picture.frame)) for box in source.boxes]
+            placed.append(given + [(box, frame) for box in drawn])
+        pictures = torch.from_numpy(np.stack(films))[:, None]
+        return Batch(pictures, labels, weights, self.sources[rows], *self._boxes(placed))
 
     def _with_findings_drawn(
         self, source: LabelledFilm, film: Pixels, random: Generator
