@@ -44,6 +44,7 @@ def export_graph(encoder: nn.Module, side: int, path: Path) -> None:
         if node.op_type == "Conv" and node.input[-1] not in names:
             del node.input[-1]
     remove_unused_nodes(model)
+    del model.graph.value_info[:]  # it would still name the weights that were removed
     path.write_bytes(graph_without_weights(model, path.stem, encoder.state_dict().__contains__))
 
 
@@ -77,11 +78,11 @@ def onnx_session(graph: bytes, arrays: Mapping[str, NDArray[Any]]) -> onnxruntim
 
 
 def onnx_encoder(graph: bytes, weights: Mapping[str, Tensor]) -> Encode:
-    import onnx
-
     # A backbone may have weights that its map does not use, and the runtime refuses those.
-    used = {one.name for one in onnx.load_from_string(graph).graph.initializer}
-    session = onnx_session(graph, {n: w.numpy() for n, w in weights.items() if n in used})
+    used = {
+        n: w.numpy() for n, w in weights.items() if w.is_floating_point() and n.encode() in graph
+    }
+    session = onnx_session(graph, used)
     name = session.get_inputs()[0].name
 
     def encode(squares: Tensor) -> tuple[Tensor, Tensor]:
