@@ -2,7 +2,8 @@
 
 import atexit
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
 
@@ -12,11 +13,12 @@ import torch
 # group's threads would then outlive it, and now and then abort the exit.
 import torch.distributed.nn
 from accelerate import Accelerator
-from accelerate.utils import InitProcessGroupKwargs, broadcast
+from accelerate.utils import InitProcessGroupKwargs, broadcast, broadcast_object_list
 from torch import Tensor, nn
 
 from cxrcap.errors import SettingsError
 from cxrcap.models.device import choose_device
+from cxrcap.support.time_limit import OutOfTime, has_time_limit, must_stop
 
 _PRECISIONS = {"fp32": "no", "fp16": "fp16", "bf16": "bf16"}
 # The others wait while one process reads every film, which can take hours. NCCL allows 10 minutes.
@@ -51,13 +53,42 @@ def _pin(device: torch.device) -> None:
     os.environ["ACCELERATE_TORCH_DEVICE"] = str(device)
 
 
+class Cluster(Accelerator):
+    """Its processes run out of time together, when the main one does."""
+
+    @contextmanager
+    def main_process_first(self) -> Iterator[None]:
+        if not self.is_main_process:
+            if stop := self._main_outcome():
+                raise stop
+            yield
+            return
+        try:
+            yield
+        except OutOfTime as stop:
+            self._main_outcome(stop)
+            raise
+        self._main_outcome()
+
+    def _main_outcome(self, own: OutOfTime | None = None) -> OutOfTime | None:
+        self.wait_for_everyone()
+        stop: OutOfTime | None = broadcast_object_list([own])[0]
+        return stop
+
+    def must_stop(self) -> bool:
+        """Every process must ask at the same point of its work."""
+        if self.num_processes == 1 or not has_time_limit():
+            return must_stop()
+        return bool(broadcast(torch.tensor([int(must_stop())], device=self.device)))
+
+
 @cache
-def accelerator() -> Accelerator:
+def accelerator() -> Cluster:
     """On the device that CXRCAP_DEVICE names, which `--device` sets."""
     device = choose_device()
     _pin(device)
     torch.backends.cudnn.benchmark = True  # a run has few shapes of batch
-    cluster = Accelerator(
+    cluster = Cluster(
         cpu=device.type == "cpu",
         mixed_precision=mixed_precision(device.type),
         kwargs_handlers=[InitProcessGroupKwargs(timeout=LONGEST_WAIT)],

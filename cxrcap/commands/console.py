@@ -1,19 +1,16 @@
-"""What the commands share: their files, lines and progress bars."""
+"""What the commands share: their files and lines."""
 
 import csv
 import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
 
 from tqdm import tqdm
 
 from ..errors import CxrcapError
 from ..imaging.read import walk
 from ..support.spreadsheet import as_text
-
-Item = TypeVar("Item")
 
 
 def files_in(paths: Iterable[str]) -> list[str]:
@@ -46,7 +43,3 @@ def print_rows(rows: Iterable[Mapping[str, object]], line: str, options: Namespa
             table.writerow(as_text(map(_printable, cells.values())))
         else:
             say(json.dumps(row) if options.json else line.format(**cells))
-
-
-def progress(items: Iterable[Item], total: int, action: str) -> Iterable[Item]:
-    return tqdm(items, action, total, unit="film", disable=total < 2, mininterval=0.5)

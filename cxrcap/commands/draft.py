@@ -9,7 +9,8 @@ from ..engine import Engine
 from ..errors import ChildFilmError, FilmError
 from ..imaging.read import read_film
 from ..settings import Settings
-from .console import files_in, progress, say
+from ..support.progress import progress
+from .console import files_in, say
 
 _NO_DRAFT: dict[str, object] = {
     **dict.fromkeys(("findings", "impression", "abnormal", "ctr")),
@@ -25,7 +26,7 @@ def run(options: Namespace, settings: Settings) -> int:
         options.figures.mkdir(parents=True, exist_ok=True)
 
     missed, drafts = 0, engine.draft_all(files, options.children)
-    for file, draft in zip(files, progress(drafts, len(files), "Drafting"), strict=True):
+    for file, draft in zip(files, progress(drafts, "Drafting", len(files)), strict=True):
         record: dict[str, object] = {"file": file, "status": "drafted", "reason": None}
         if isinstance(draft, FilmError):
             missed += 1

@@ -13,7 +13,8 @@ from ..settings import Settings
 from ..store.queue import waiting
 from ..store.statuses import NO_DRAFT, ImportOutcome, StudyStatus
 from ..store.worklist import describe_study
-from .console import files_in, progress, say
+from ..support.progress import progress
+from .console import files_in, say
 
 
 def run(options: Namespace, settings: Settings) -> int:
@@ -21,10 +22,10 @@ def run(options: Namespace, settings: Settings) -> int:
     engine, context = Engine.load(settings.model, settings.device), command_context(settings)
     arrivals, store, source = [], context.store, context.source
     with Drafter(store, engine) as drafter:
-        for arrival in progress(import_files(store, files, source), len(files), "Importing"):
+        for arrival in progress(import_files(store, files, source), "Importing", len(files)):
             arrivals.append(arrival)
             drafter.wake()
-    for _ in progress(draft_waiting(store, engine), waiting(store), "Drafting"):
+    for _ in progress(draft_waiting(store, engine), "Drafting", waiting(store)):
         pass
 
     missed = False

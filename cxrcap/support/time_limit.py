@@ -15,7 +15,7 @@ class OutOfTime(Exception):
     @classmethod
     def during(cls, stage: str, done: int, total: int, unit: str) -> "OutOfTime":
         return cls(
-            f"The time is up at '{stage}', with {done:,} of {total:,} {unit}s done and saved."
+            f"The time is up at '{stage}', with {done:,} of {total:,} {unit} done and saved."
         )
 
 

@@ -56,7 +56,7 @@ def test_training_keeps_to_the_device_that_is_set(two_cards, monkeypatch):
     current = []
     monkeypatch.setenv("CXRCAP_PRECISION", "fp32")
     monkeypatch.setattr("torch.cuda.set_device", current.append)
-    monkeypatch.setattr(cluster, "Accelerator", lambda **x: SimpleNamespace(end_training=int, **x))
+    monkeypatch.setattr(cluster, "Cluster", lambda **x: SimpleNamespace(end_training=int, **x))
     assert options_for("cpu").cpu
     assert not options_for("cuda:1").cpu
     assert str(current[0]) == cluster.os.environ["ACCELERATE_TORCH_DEVICE"] == "cuda:1"

@@ -9,7 +9,6 @@ import h5py
 import numpy as np
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from cxrcap import Engine
 from cxrcap.imaging.chest import Segment, crop_of
@@ -18,11 +17,11 @@ from cxrcap.imaging.measurements import Anatomy, anatomy_of
 from cxrcap.imaging.radiograph import Pixels
 from cxrcap.models.ensemble import Geometry, geometry_of
 from cxrcap.models.runtime import Encode, encode_views
-from cxrcap.support.files import replacing
 from cxrcap.support.parallel import in_parallel
 
 from .films import LabelledFilm
 from .image_cache import ImageCache
+from .pieces import while_time_lasts
 
 _BATCH_SIZE = 8
 
@@ -66,22 +65,31 @@ class Features:
         return torch.from_numpy(self._stored["summaries"][:][self._rows])
 
 
-def _stored(parts: Iterable[Mapping[str, Tensor]], count: int, file: Path) -> Features:
+def _reopened(unfinished: Path) -> h5py.File:
+    try:
+        return h5py.File(unfinished, "a")
+    except OSError:  # a kill left it unreadable
+        return h5py.File(unfinished, "w")
+
+
+def _stored(
+    parts_from: Callable[[int], Iterable[Mapping[str, Tensor]]], count: int, file: Path
+) -> Features:
+    """`parts_from` is told how many films an earlier run stored, and gives batches of the rest."""
     if not file.exists():
-        with (
-            replacing(file) as partial,
-            h5py.File(partial, "w") as stored,
-            tqdm(desc=file.stem, total=count, mininterval=5) as bar,
-            torch.no_grad(),
-        ):
-            done = 0
-            for batch in parts:
+        unfinished = file.with_suffix(".unfinished")
+        with _reopened(unfinished) as stored, torch.no_grad():
+            counter = stored.require_dataset("done", (), "i8")
+            done, stage = int(counter[()]), f"Encoding {file.stem}"
+            total, batches = (-(-films // _BATCH_SIZE) for films in (count, done))
+            for batch in while_time_lasts(parts_from(done), stage, total, batches, "batches"):
                 for name, part in batch.items():
                     values = part.numpy()
                     column = stored.require_dataset(name, (count, *values.shape[1:]), values.dtype)
                     column[done : done + len(values)] = values
-                done += len(values)
-                bar.update(len(values))
+                stored.flush()  # before they are counted, in case of a kill
+                counter[()] = done = done + len(values)
+        unfinished.replace(file)
     return Features(h5py.File(file, "r"), range(count))
 
 
@@ -92,7 +100,13 @@ def _encoded(encoder: Encode, squares: Tensor, both_ways: bool = False) -> dict[
 
 def encode(encoder: Encode, batches: Iterable[Tensor], count: int, file: Path) -> Features:
     """`batches` holds `count` squares."""
-    return _stored((_encoded(encoder, batch) for batch in batches), count, file)
+
+    def parts_from(done: int) -> Iterator[dict[str, Tensor]]:
+        for batch in batches:  # the stored ones too, as making them may draw random numbers
+            if (done := done - len(batch)) < 0:
+                yield _encoded(encoder, batch)
+
+    return _stored(parts_from, count, file)
 
 
 @dataclass(frozen=True)
@@ -118,8 +132,8 @@ class FilmEncoder:
             anatomy = anatomy_of(chest, picture, square, is_ap) if chest else None
             return square, anatomy, crop.within(picture.frame)
 
-        def parts() -> Iterator[dict[str, Tensor]]:
-            ready = in_parallel(cropped, films)
+        def parts_from(done: int) -> Iterator[dict[str, Tensor]]:
+            ready = in_parallel(cropped, films[done:])
             while batch := list(islice(ready, _BATCH_SIZE)):
                 squares = torch.from_numpy(np.stack([square for square, *_ in batch]))
                 encoded = _encoded(self.encode, squares[:, None], self.segment is not None)
@@ -127,4 +141,4 @@ class FilmEncoder:
                 encoded["crop"] = torch.tensor([crop for *_, crop in batch])
                 yield encoded | Geometry(*map(torch.cat, zip(*each, strict=True)))._asdict()
 
-        return _stored(parts(), len(films), file)
+        return _stored(parts_from, len(films), file)

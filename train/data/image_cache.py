@@ -10,7 +10,6 @@ import cv2
 import h5py
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from cxrcap.errors import FilmError
 from cxrcap.imaging.crop import Frame, Picture, picture_of
@@ -18,6 +17,7 @@ from cxrcap.imaging.radiograph import Pixels
 from cxrcap.imaging.read import read_film
 from cxrcap.support.parallel import in_parallel
 
+from .pieces import while_time_lasts
 from .studies import DataError
 
 Bytes = NDArray[np.uint8]
@@ -72,7 +72,8 @@ def _rows_of(cache: Path) -> dict[bytes, int]:
         return {key: row for row, key in enumerate(file["keys"][:].tolist())}
 
 
-def _append(cache: Path, films: dict[bytes, Path]) -> None:
+def _append(cache: Path, films: dict[bytes, Path], done: int) -> None:
+    """`done` counts the wanted films that are cached already."""
     with _open(cache, "a") as file:
         if "keys" not in file:
             file.create_dataset("pixels", (0,), h5py.vlen_dtype("u1"), maxshape=(None,))
@@ -82,7 +83,7 @@ def _append(cache: Path, films: dict[bytes, Path]) -> None:
         for column in (pixels, geometry):
             column.resize(len(keys) + len(films), axis=0)
         read = zip(films, in_parallel(read_picture, films.values()), strict=True)
-        for key, picture in tqdm(read, "Reading films", len(films), leave=False, disable=None):
+        for key, picture in while_time_lasts(read, "Reading films", done + len(films), done):
             # The key comes last, so a run that stops here takes up at the same film.
             row = len(keys)
             pixels[row] = to_bytes(picture.pixels).ravel()
@@ -100,7 +101,7 @@ class ImageCache:
         keys = {path: _key(path) for path in paths}
         known = {key for cache in caches for key in _rows_of(cache)}
         if missing := {key: path for path, key in keys.items() if key not in known}:
-            _append(caches[-1], missing)
+            _append(caches[-1], missing, len(set(keys.values())) - len(missing))
         places = {
             key: (cache, row) for cache in reversed(caches) for key, row in _rows_of(cache).items()
         }

@@ -7,11 +7,11 @@ from typing import Any
 
 import cv2
 import numpy as np
-import torch
 from numpy.random import Generator
 from torch.utils.data import DataLoader, Dataset
 
 from cxrcap.errors import SettingsError
+from cxrcap.models.device import choose_device
 
 Load = Callable[[Any, Generator], Any]  # from a batch's rows to its tensors
 
@@ -56,7 +56,7 @@ def loaded(
             batch_size=None,
             num_workers=workers,
             collate_fn=_unchanged,
-            pin_memory=torch.cuda.is_available(),
+            pin_memory=choose_device().type == "cuda",
         )
     finally:
         cv2.setNumThreads(threads)

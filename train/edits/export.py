@@ -15,6 +15,7 @@ from cxrcap.service.context import command_context
 from cxrcap.service.export import film_for_training
 from cxrcap.settings import Settings
 from cxrcap.store.signed import signed_reports
+from cxrcap.support.progress import progress
 
 from ..data.image_cache import to_bytes
 from ..data.prepare.records import COLUMNS, codes_in, write_table
@@ -32,7 +33,7 @@ def export_signed(settings: Settings, out: Path, vocabulary: Collection[str]) ->
     context = command_context(settings, create=False)
     with closing(context.store) as store:
         out.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for report in signed_reports(store):
+        for report in progress(list(signed_reports(store)), "Exporting", unit="reports"):
             # An addendum says that the text is wrong somewhere, but not where.
             if report.amended or not report.film:
                 counts["left out, amended" if report.amended else "left out, no drafted film"] += 1

@@ -13,10 +13,11 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
-from tqdm import tqdm
 
 from cxrcap.errors import CxrcapError
 from cxrcap.support.files import replacing
+from cxrcap.support.progress import progress
+from cxrcap.support.time_limit import OutOfTime
 
 from ..cluster import accelerator, copy_main_weights
 from ..data.loader import Load, loaded
@@ -28,7 +29,6 @@ _SAVE_EVERY_SECONDS = 120
 _AVERAGE_EVERY_STEPS = 8
 _AVERAGED_SHARE = 0.12  # of a run: about how far back the average reaches
 _CHECKS = 4
-_SHOW_EVERY_STEPS = 20
 
 
 def batches_by_length(
@@ -62,7 +62,8 @@ def fit(
     `loss_of` takes this process's share of a batch, or what `load` made of that in a worker.
     With `average`, the model ends as a moving average of its weights. The loss and what `check`
     says of the model go, now and then, to a `.curve` file of JSON lines beside the state. With
-    `choose_by`, the model ends as it was when that score was highest.
+    `choose_by`, the model ends as it was when that score was highest. When a time limit is up,
+    it saves and raises `OutOfTime`.
     """
     cluster, total = accelerator(), len(batches)
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
@@ -73,34 +74,40 @@ def fit(
     )
     result = averaged.module if average else model
     parts = {"model": model, "optimiser": optimiser, "averaged": averaged}
-    state: dict[str, Any] = {"done": 0}
-    if state_file.exists():
-        state = torch.load(state_file, map_location="cpu", weights_only=True)
-        for name, part in parts.items():
-            part.load_state_dict(state.pop(name))
+    parts |= {"scaler": cluster.scaler} if cluster.scaler else {}  # in float16
+    state = _resumed(state_file, parts)
     copy_main_weights(model)
 
+    def save() -> None:
+        if cluster.is_main_process:
+            with replacing(state_file) as unfinished:
+                torch.save(state | {n: part.state_dict() for n, part in parts.items()}, unfinished)
+
+    def note() -> str:  # called seldom, as reading the loss makes the CPU wait for the GPU
+        return f"loss {state['loss']:.3f}" if "loss" in state else ""
+
     _train_mode(model)
-    saved_at, recent_loss, main = time.monotonic(), None, cluster.is_main_process
-    steps, hidden = range(state["done"], total), not main or state["done"] == total
-    index, processes = cluster.process_index, cluster.num_processes
+    saved_at, steps = time.monotonic(), range(state["done"], total)
+    index, processes, main = cluster.process_index, cluster.num_processes, cluster.is_main_process
     shares = [batches[step][index::processes] for step in steps]
     # Seeded by step, so a resumed run draws what an unbroken one would.
     seeds = [(seed, step * processes + index) for step in steps]
     ready = loaded(shares, seeds, load, processes) if load else (share for share in shares)
-    with tqdm(steps, state_file.stem, mininterval=5, disable=hidden) as progress, closing(ready):
-        for step, share, batch in zip(progress, shares, ready, strict=True):
+    shown = progress(steps, state_file.stem, total, "steps", steps.start, note) if main else steps
+    with closing(ready):
+        for step, share, batch in zip(shown, shares, ready, strict=True):
+            if cluster.must_stop():
+                if step > steps.start:
+                    save()
+                raise OutOfTime.during(state_file.stem, step, total, "steps")
             torch.manual_seed((seed << 24) + step * processes + index)
             rate = _rate((step + 0.5) / total, learning_rate, final_rate)
             own = len(share) / len(batches[step])
             loss, _ = learn(partial(loss_of, batch), own, trained, optimiser, rate)
             if average and (total - 1 - step) % _AVERAGE_EVERY_STEPS == 0:
                 averaged.update_parameters(model)
-            recent_loss = loss if recent_loss is None else 0.97 * recent_loss + 0.03 * loss
-            if step % _SHOW_EVERY_STEPS == 0:  # reading it makes the CPU wait for the GPU
-                progress.set_postfix(loss=f"{recent_loss:.3f}", refresh=False)
 
-            state["done"] = step + 1
+            state |= {"done": step + 1, "loss": 0.97 * state.get("loss", loss) + 0.03 * loss}
             is_checked = (step + 1) * _CHECKS % total < _CHECKS
             if is_checked and not all(weights.isfinite().all() for weights in trained):
                 raise CxrcapError(
@@ -110,20 +117,29 @@ def fit(
             if main and is_checked:
                 scores = check(result.eval()) if check else {}
                 _train_mode(model)
+                point = {"step": step + 1, "loss": float(state["loss"])} | scores
                 with state_file.with_suffix(".curve").open("a") as curve:
-                    print(
-                        json.dumps({"step": step + 1, "loss": float(recent_loss)} | scores),
-                        file=curve,
-                    )
+                    print(json.dumps(point), file=curve)
                 if choose_by in scores and scores[choose_by] >= state.get("score", -torch.inf):
                     state |= {"score": scores[choose_by], "best": deepcopy(result.state_dict())}
-            if main and (step + 1 == total or time.monotonic() - saved_at > _SAVE_EVERY_SECONDS):
-                weights = {name: part.state_dict() for name, part in parts.items()}
-                with replacing(state_file) as unfinished:
-                    torch.save(state | weights, unfinished)
+            if step + 1 == total or time.monotonic() - saved_at > _SAVE_EVERY_SECONDS:
+                save()
                 saved_at = time.monotonic()
     model.load_state_dict(state.get("best") or result.state_dict())
     copy_main_weights(model.eval())
+    # What follows then draws the same, whether this run took the steps or found them done.
+    torch.manual_seed((seed << 24) + total * processes)
+
+
+def _resumed(state_file: Path, parts: Mapping[str, Any]) -> dict[str, Any]:
+    """Loads each part's state, and gives the rest."""
+    if not state_file.exists():
+        return {"done": 0}
+    state: dict[str, Any] = torch.load(state_file, map_location="cpu", weights_only=True)
+    for name, part in parts.items():
+        if name in state:  # an earlier piece may have had no scaler
+            part.load_state_dict(state.pop(name))
+    return state
 
 
 def _train_mode(model: nn.Module) -> None:
@@ -134,7 +150,7 @@ def _train_mode(model: nn.Module) -> None:
             part.eval()
 
 
-def _rate(progress: float, peak: float, final: float, warm_up: float = 0.06) -> float:
-    if progress < warm_up:
-        return peak * progress / warm_up
-    return final + (peak - final) * (1 - progress) / (1 - warm_up)
+def _rate(share: float, peak: float, final: float, warm_up: float = 0.06) -> float:
+    if share < warm_up:
+        return peak * share / warm_up
+    return final + (peak - final) * (1 - share) / (1 - warm_up)

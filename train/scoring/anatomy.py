@@ -13,7 +13,7 @@ from cxrcap.imaging.measurements import Point
 from ..data.outlines import outlined_films, read_labels
 from ..data.studies import DataError
 from ..metrics.scores import estimate, share
-from .drafting import draft_each
+from .drafting import drafted
 
 
 def _dice(outline: list[Point], mask: Labels) -> float:
@@ -37,7 +37,8 @@ def evaluate_anatomy(data: Path, engine: Engine, split: str, limit: int | None) 
     if not films:
         raise DataError(f"{data} has no {split} film.")
     dice, errors = [], []
-    for film, draft in zip(films, draft_each(engine, [one.path for one in films]), strict=True):
+    drafts = drafted(engine, (one.path for one in films), len(films))
+    for film, draft in zip(films, drafts, strict=True):
         if draft and (found := draft.reading.anatomy):
             labels, outlines = read_labels(film), (found.right_lung, found.left_lung, found.heart)
             masks = ((labels == organ).view(np.uint8) for organ in list(Organ)[1:])

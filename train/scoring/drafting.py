@@ -1,63 +1,64 @@
 """A set of films drafted for scoring. A film that gets no draft scores as an empty report."""
 
-import sys
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
-from cxrcap.draft import Concept, Draft
+from cxrcap.draft import Concept, Draft, Word
 from cxrcap.engine import Engine, Film
 from cxrcap.language.claims import denied_findings
 from cxrcap.language.findings import SCORED
 from cxrcap.language.labeller import affirmed_findings
 from cxrcap.language.open_items import NORMAL_SENTENCES
-from cxrcap.support.parallel import Item
+from cxrcap.language.vocabulary import Section, Source
+from cxrcap.support.progress import progress
 
 from ..metrics.scores import Labels, any_of, as_labels, aurocs, share
 
 _NO_MAP = np.zeros((0, 0), np.float32)
-_SECONDS_BETWEEN_LOG_LINES = 30
+_NO_FEATURES = _NO_MAP.astype(np.float16)
 
 
-def with_progress(drafts: Iterable[Item], count: int) -> Iterator[Item]:
-    """Shows how many are done and the time left: as a bar, or now and then as a line in a log."""
-    bar = tqdm(drafts, "Drafting", count, leave=False, unit="film", disable=None)
-    start = shown = time.monotonic()
-    for done, draft in enumerate(bar, 1):
-        yield draft
-        if not sys.stderr.isatty() and time.monotonic() - shown > _SECONDS_BETWEEN_LOG_LINES:
-            shown = time.monotonic()
-            left = tqdm.format_interval((shown - start) / done * (count - done))
-            print(f"Drafting: {done} of {count} films, {left} left", file=sys.stderr)
+def drafted(engine: Engine, films: Iterable[Film], count: int) -> Iterator[Draft | None]:
+    """As a reader who asks for children's films too, so that no age group drops out of a score."""
+    for outcome in progress(engine.draft_all(films, children=True), "Drafting", count):
+        yield outcome if isinstance(outcome, Draft) else None
 
 
-def _without_maps(draft: Draft) -> Draft:
-    """Its text and scored calls, in a small part of the memory."""
+def text_and_calls(draft: Draft | None) -> Draft | None:
+    """With its ratio, but no maps, features or outlines: a small part of the memory."""
+    if draft is None:
+        return None
+    called = (c for c in draft.finding_concepts if c.name in SCORED or c.call != "absent")
+    anatomy = draft.reading.anatomy
     return replace(
         draft,
-        words=[replace(word, attention=_NO_MAP) for word in draft.words],
-        concepts=[replace(c, heat_map=_NO_MAP) for c in draft.concepts if c.name in SCORED],
-        reading=replace(draft.reading, features=_NO_MAP.astype(np.float16)),
+        words=[_bare(w.text, w.punctuation, w.section, w.source) for w in draft.words],
+        concepts=[replace(concept, heat_map=_NO_MAP) for concept in called],
+        reading=replace(
+            draft.reading,
+            features=_NO_FEATURES,
+            anatomy=anatomy and replace(anatomy, right_lung=[], left_lung=[], heart=[]),
+        ),
     )
+
+
+@lru_cache(maxsize=10_000)
+def _bare(text: str, punctuation: str, section: Section, source: Source) -> Word:
+    """Drafts use few words, so they can share them."""
+    return Word(text, punctuation, section, source, _NO_MAP)
 
 
 def draft_each(
     engine: Engine, films: Sequence[Film], whole: Callable[[int], bool] = lambda _: True
 ) -> list[Draft | None]:
-    """As a reader who asks for children's films too, so that no age group drops out of a score.
-
-    `whole` tells by its place which draft keeps its maps and features.
-    """
-    outcomes = with_progress(engine.draft_all(films, children=True), len(films))
-    return [
-        (one if whole(place) else _without_maps(one)) if isinstance(one, Draft) else None
-        for place, one in enumerate(outcomes)
-    ]
+    """`whole` tells by its place which draft keeps more than its `text_and_calls`."""
+    drafts = enumerate(drafted(engine, films, len(films)))
+    return [one if whole(place) else text_and_calls(one) for place, one in drafts]
 
 
 def draft_texts(engine: Engine, films: Sequence[Film]) -> list[Draft | None]:

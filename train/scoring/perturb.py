@@ -1,6 +1,7 @@
 """`train perturb`: how much the calls move when the same films are saved other ways."""
 
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from cxrcap.imaging.read import read_film
 from ..data.image_cache import from_bytes, to_bytes
 from ..metrics.scores import any_of, as_labels, aurocs, f1
 from ..vision.augment import blur, resize
-from .drafting import Results, draft_each
+from .drafting import Results, drafted, text_and_calls
 from .evaluate import studies_to_score
 
 
@@ -48,11 +49,18 @@ CHANGES: dict[str, Callable[[Pixels], Any]] = {
 
 def perturb(data: Path, engine: Engine, split: str, limit: int | None) -> dict[str, Any]:
     studies = studies_to_score(data, split, limit)
-    squares = [read_film(study.frontal).square() for study in studies if study.frontal]
+    paths = [study.frontal for study in studies if study.frontal]
+    # Read again for each change, so that no more than a few are in memory.
+    films = (
+        Radiograph(to_levels(change(read_film(path).square()), 0, 1))
+        for change in CHANGES.values()
+        for path in paths
+    )
+    outcomes = map(text_and_calls, drafted(engine, films, len(CHANGES) * len(paths)))
     truth = as_labels([study.concepts or set() for study in studies])
     abnormal, rows, unchanged = any_of(truth), {}, None
-    for name, change in CHANGES.items():
-        drafts = draft_each(engine, [Radiograph(to_levels(change(s), 0, 1)) for s in squares])
+    for name in CHANGES:
+        drafts = list(islice(outcomes, len(paths)))
         found = Results.of(drafts)
         unchanged = unchanged or found
         rows[name] = {

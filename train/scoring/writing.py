@@ -8,7 +8,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from cxrcap import Engine
 from cxrcap.draft import Draft, peak_of
@@ -19,13 +18,14 @@ from cxrcap.language.labeller import Mention, affirmed_findings
 from cxrcap.language.open_items import NORMAL_SENTENCES
 from cxrcap.language.summary import statements
 from cxrcap.language.text import split_sentences
+from cxrcap.support.progress import progress
 
 from ..data.corpus import spread
 from ..data.films import nih_films_in
 from ..data.studies import DataError, Study, read_studies
 from ..metrics.overlap import overlap_table
 from ..metrics.scores import as_labels, clinical_scores, share
-from .drafting import draft_each
+from .drafting import draft_each, draft_texts
 from .keys import keys_to_type, share_saved
 
 PARTS = ("keys", "impression", "drafts")
@@ -52,7 +52,7 @@ def _keys(engine: Engine, studies: Sequence[Study], drafts: Sequence[Draft | Non
         return complete
 
     texts = [study.findings for study in studies]
-    pairs = tqdm(list(zip(texts, drafts, strict=True)), "Typing", leave=False, disable=None)
+    pairs = progress(zip(texts, drafts, strict=True), "Typing", len(texts), "reports")
     keys = [keys_to_type(text, offers(draft)) for text, draft in pairs]
     return {
         "reports": len(texts),
@@ -69,7 +69,7 @@ def _typing(engine: Engine, studies: Sequence[Study], with_drafts: bool) -> dict
     if not abnormal:
         return {}
     films = [study.frontal for study in abnormal if study.frontal]
-    drafts = draft_each(engine, films) if with_drafts else [None] * len(abnormal)
+    drafts = draft_texts(engine, films) if with_drafts else [None] * len(abnormal)
     name = f"abnormal Findings, {'beside their drafts' if with_drafts else 'without a draft'}"
     return {"keys": {name: _keys(engine, abnormal, drafts)}}
 
@@ -84,7 +84,7 @@ def _impressions(engine: Engine, studies: Sequence[Study]) -> dict[str, Any]:
         return " ".join(s for s in sentences if weight_of(s) > Weight.NORMAL) or constant
 
     writers = {
-        "cxrcap": [engine.impression(text) for text in tqdm(findings, leave=False, disable=None)],
+        "cxrcap": list(map(engine.impression, progress(findings, "Concluding", unit="reports"))),
         "the abnormal sentences, copied": list(map(copied, findings)),
         "a constant": [constant] * len(studies),
     }

@@ -19,12 +19,13 @@ from cxrcap.imaging.radiograph import Radiograph
 from cxrcap.imaging.read import decode_film
 from cxrcap.language.findings import SCORED, Call
 from cxrcap.support.parallel import in_parallel
+from cxrcap.support.progress import progress
 
 from ..data.cases import LABELS, Case
 from ..data.films import OLDEST, age_group, sex_and_view
 from ..data.rows import DataError
 from ..metrics.scores import Labels
-from ..scoring.drafting import Results, with_progress
+from ..scoring.drafting import Results
 
 _LONGEST_NAME = 60
 
@@ -147,7 +148,7 @@ def reasons_of(undrafted: Iterable[Undrafted]) -> dict[str, list[Case]]:
 
 def observe(engine: Engine, cases: Sequence[Case]) -> Observed:
     """As the page drafts them, so a child's film is refused."""
-    outcomes = list(with_progress(in_parallel(partial(_observe, engine), cases), len(cases)))
+    outcomes = list(progress(in_parallel(partial(_observe, engine), cases), "Drafting", len(cases)))
     undrafted = [one for one in outcomes if isinstance(one, Undrafted)]
     if not (seen := [one for one in outcomes if isinstance(one, _Seen)]):
         reason, some = next(iter(reasons_of(undrafted).items()))

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from cxrcap.support.progress import progress
+
 from ..image_cache import CACHE_NAME, ImageCache
 from ..studies import read_studies
 from . import captions, chestxray14, mimic, openi, plain
@@ -25,10 +27,10 @@ def prepare(layout: str, source: Path, out: Path, reports: Path | None, labels: 
         films = chestxray14.write_tables(source, table)
     else:
         table = out / "studies.csv"
-        if layout == "mimic":
-            write_studies(mimic.records(source, reports or source, labels), table)
-        else:
-            write_studies(_STUDIES[layout](source), table)
+        layouts = {**_STUDIES, "mimic": lambda _: mimic.records(source, reports or source, labels)}
+        # A first pass opens no film. It gives the time left, and finds a bad row before the wait.
+        total = sum(1 for _ in progress(layouts[layout](source), "Counting", unit="studies"))
+        write_studies(layouts[layout](source), table, total)
         films = [study.frontal for study in read_studies(table) if study.frontal]
     with ImageCache(films, [out / CACHE_NAME]):
         return table

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from tqdm import tqdm
-
 from cxrcap import Engine
 from cxrcap.errors import FilmError, LateralFilmError, RefusedFilmError
 from cxrcap.language.labeller import label_report
 from cxrcap.support.files import replacing
+from cxrcap.support.progress import progress
 from cxrcap.support.spreadsheet import as_text
 
 from ..studies import DataError, Splits, patient_bin
@@ -80,10 +79,10 @@ def _view_of(film: Path, where: str) -> str | None:
     return "frontal"
 
 
-def write_studies(records: Iterable[Record], table: Path) -> None:
+def write_studies(records: Iterable[Record], table: Path, total: int) -> None:
     def rows() -> Iterator[list[str]]:
         splits, count = Splits(), 0
-        for record in tqdm(records, "Reading studies", leave=False, disable=None):
+        for record in progress(records, "Reading studies", total, "studies"):
             views: dict[str | None, Path] = {}
             for film, view in record.films:
                 if not film.is_file():
