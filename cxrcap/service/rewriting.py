@@ -1,8 +1,8 @@
 """A new draft that follows the reader's calls. The report itself is not touched."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from ..draft import Reading
 from ..drafting.calls import Calls
@@ -15,6 +15,7 @@ from ..language.findings import SCORED
 from ..language.labeller import Mention
 from ..language.text import split_sentences
 from ..store import audit
+from ..store.database import Store
 from ..store.displays import stored_radiograph
 from ..store.draft_format import DraftContent, StoredConcept, content_of
 from ..store.drafts import add_rewrite, load_original
@@ -22,9 +23,7 @@ from ..store.records import DraftRecord
 from .context import Context
 
 _KEPT_READINGS = 8  # about one a reader
-# The engine keeps its work on a reading while that lives, which makes a further change far quicker.
-_readings: dict[tuple[str, str, int], Reading] = {}
-_lock = threading.Lock()
+_NO_MODEL = ""  # so that no features are loaded
 
 
 def rewrite(
@@ -36,13 +35,11 @@ def rewrite(
 ) -> DraftRecord:
     """`draft_id` is the draft on the reader's screen. Its model's other calls stand."""
     store = context.store
-    if (original := load_original(store, uid, draft_id, engine.version)) is None:
+    if (original := load_original(store, uid, draft_id, _NO_MODEL)) is None:
         raise NotFoundError("This study has no draft to rewrite.")
     earlier = original.draft
-    reading = _readings.get(key := (engine.version, uid, earlier.id))
-    reading = reading or original.reading or _read_again(context, engine, earlier.film)
-    _remember(key, reading)
-    if original.reading:
+    reading, is_own = _reading_of(store, engine, uid, earlier.id, earlier.film)
+    if is_own:
         content = content_of(engine.write(reading, changes))
     else:
         draft = engine.write(reading, changes, _as_earlier(earlier))
@@ -52,18 +49,17 @@ def rewrite(
     return rewritten
 
 
-def _remember(key: tuple[str, str, int], reading: Reading) -> None:
-    with _lock:
-        _readings.pop(key, None)
-        _readings[key] = reading
-        if len(_readings) > _KEPT_READINGS:
-            del _readings[next(iter(_readings))]
-
-
-def _read_again(context: Context, engine: Engine, digest: str) -> Reading:
+# The engine keeps its work on a reading while that lives, which makes a further change far quicker.
+@lru_cache(_KEPT_READINGS)
+def _reading_of(
+    store: Store, engine: Engine, uid: str, draft_id: int, digest: str
+) -> tuple[Reading, bool]:
+    """With whether this engine's model made the draft."""
+    if (original := load_original(store, uid, draft_id, engine.version)) and original.reading:
+        return original.reading, True
     try:
         # It has a draft already, so a child's film needs no further request.
-        return engine.read(stored_radiograph(context.store, digest), children=True)
+        return engine.read(stored_radiograph(store, digest), children=True), False
     except RefusedFilmError as error:
         raise CxrcapError(
             "An earlier model made this draft, and the model in use refuses the film, so it cannot "

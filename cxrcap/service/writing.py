@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from ..errors import CxrcapError, TooManyError
+from ..language.abnormal import Weight, weight_of
 from ..language.findings import ACUTE_FINDINGS
 from ..language.rules import NO_DEFINITE_ACUTE_FINDING
+from ..language.summary import as_sentence, statements
 from ..language.typed import as_section, insert, typed_sentences
 from ..store import audit
 from ..store.drafts import calls_of, load_draft
@@ -27,7 +29,6 @@ if TYPE_CHECKING:
 
 MAX_TEXT_LENGTH = 5_000
 MAX_SENTENCE_LENGTH = 500  # the time to conclude from one grows much faster than its length
-_NOTHING_ACUTE = re.compile(r"\b(?:No|Negative for) [^.]*\b(?:acute|active)\b[^.]*\.$")
 # Well under the server's 40 threads, so that a save never waits for one.
 _turns = threading.BoundedSemaphore(12)
 
@@ -48,9 +49,11 @@ def write_impression(context: Context, engine: Engine, uid: str, edit: Edit) -> 
     """In place of the report's Impression, of which only the site's recommendations stay."""
     check_sections(edit.sections)
     written = impression(engine, edit.sections["findings"])
-    if _leaves_acute_open(context, uid, edit):
-        written = _NOTHING_ACUTE.sub(f"{NO_DEFINITE_ACUTE_FINDING.capitalize()}.", written)
     sentences = typed_sentences(written)
+    # It keeps only abnormal statements of Findings, so a normal one is GPT's "no acute disease".
+    is_firm = sentences and weight_of(" ".join(statements(written)[-1])) == Weight.NORMAL
+    if is_firm and _leaves_acute_open(context, uid, edit):
+        sentences[-1] = replace(sentences[-1], text=as_sentence(NO_DEFINITE_ACUTE_FINDING))
     for text in dict.fromkeys(chain.from_iterable(recommendations_of(context.store).values())):
         for one in typed_sentences(edit.sections["impression"]):
             if is_made(text, one.text) and one.text not in as_section(sentences, ""):

@@ -61,3 +61,11 @@ def test_a_warning_is_stored_as_a_code_and_still_holds_in_a_rewrite(store, engin
     reply = as_json(rewritten)
     assert reply["warnings"] == [FilmWarning.MIRRORED.wording]
     assert "effusion/left" in [concept["name"] for concept in reply["concepts"]]
+
+
+def test_a_further_rewrite_loads_no_features(store, engine, uid, monkeypatch):
+    first = rewriting.rewrite(context_of(store), engine, uid, [Mention("effusion")])
+    monkeypatch.setattr("cxrcap.store.drafts.reading_of", None)
+    monkeypatch.setattr(engine, "read", None)
+    again = rewriting.rewrite(context_of(store), engine, uid, [Mention("edema")], first.id)
+    assert "edema" in affirmed_findings(again.findings)
