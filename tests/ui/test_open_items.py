@@ -84,11 +84,20 @@ def test_an_edited_sentence_that_a_call_contradicts_is_marked_and_asked_about(ne
 
 def test_typing_during_a_rewrite_is_kept(new_study, read):
     page, held = read(new_study()), []
-    page.route("**/follow", lambda route: held.append(route), times=1)
+    page.route("**/rewrite", lambda route: held.append(route), times=1)
     page.click(FINDINGS)
     page.keyboard.press("Control+End")
-    with page.expect_request("**/follow"):
+    with page.expect_request("**/rewrite"):
         page.keyboard.press("Alt+a")
     page.keyboard.type(" Mine.")
     held[0].continue_()
     text_has(page, r"(opacit|airspace|consolid|infiltrat).*Mine\.$")
+
+
+def test_a_change_of_finding_takes_one_request(new_study, read):
+    page, sent = read(new_study()), []
+    page.on("request", lambda request: sent.append(request.url.rpartition("/")[2]))
+    page.click(FINDINGS)
+    page.keyboard.press("Alt+a")
+    text_has(page, r"opacit|airspace|consolid|infiltrat")
+    assert [name for name in sent if name in ("rewrite", "follow")] == ["rewrite"]

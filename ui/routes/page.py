@@ -188,11 +188,22 @@ def history(context: Authenticated, uid: str) -> History:
 class RewriteRequest:
     changes: list[Mention]
     draft_id: int | None = None
+    edit: Edit | None = None  # the report, if it is to follow in the `changed` findings
+    changed: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Rewritten:
+    draft: DraftRecord
+    sections: dict[str, str] | None
 
 
 @routes.post("/studies/{uid}/rewrite")
-def rewrite(context: Authenticated, uid: str, body: RewriteRequest) -> DraftRecord:
-    return rewriting.rewrite(context, context.engine, uid, body.changes, body.draft_id)
+def rewrite(context: Authenticated, uid: str, body: RewriteRequest) -> Rewritten:
+    draft = rewriting.rewrite(context, context.engine, uid, body.changes, body.draft_id)
+    if body.edit is None:
+        return Rewritten(draft, None)
+    return Rewritten(draft, editing.follow_draft(context, uid, body.edit, draft.id, body.changed))
 
 
 @dataclass

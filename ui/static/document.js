@@ -454,9 +454,13 @@ export class ReportDocument {
     try {
       await this.enqueue(async () => {
         if (this.wanted !== changes) return;
-        /** @type {Draft} */
-        const draft = await post(`/studies/${this.uid}/rewrite`, { changes, draft_id: this.draft?.id });
-        if (this.wanted === changes) await this.revise("follow", { draft_id: draft.id, changed: [...this.touched] }, draft);
+        const { edit } = this;
+        const changed = [...this.touched];
+        /** @type {{ draft: Draft, sections: Sections }} */
+        const { draft, sections } = await post(`/studies/${this.uid}/rewrite`, { changes, draft_id: this.draft?.id, edit, changed });
+        if (this.wanted !== changes || this.isReadOnly) return;
+        if (sameText(edit.sections, this.sections)) this.accept(edit.sections, sections, draft);
+        else await this.revise("follow", { draft_id: draft.id, changed }, draft); // the reader typed meanwhile
       });
     } finally {
       if (!--this.rewriting) this.touched.clear();
@@ -545,6 +549,15 @@ export class ReportDocument {
       after = await post(`/studies/${this.uid}/${action}`, { edit, ...more });
       if (this.isReadOnly || !isStillWanted()) return;
     } while (!sameText(before, this.sections));
+    this.accept(before, after, draft);
+  }
+
+  /**
+   * @param {Sections} before
+   * @param {Sections} after
+   * @param {Draft | null} draft
+   */
+  accept(before, after, draft) {
     if (draft === this.draft && sameText(before, after)) return;
     this.undoable.push({ before, after, draft: this.draft, measurements: this.measurements });
     this.draft = draft;
