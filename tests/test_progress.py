@@ -20,6 +20,5 @@ def test_a_log_gets_a_line_now_and_then_with_the_time_left(monkeypatch, capsys):
 
 def test_a_terminal_gets_a_bar(monkeypatch, capsys):
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
-    for _ in zip("abc", progress(iter("abc"), "Drafting", 3), strict=True):
-        pass
+    assert "".join(progress(iter("abc"), "Drafting", 3)) == "abc"
     assert "Drafting: 100%" in capsys.readouterr().err

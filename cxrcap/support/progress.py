@@ -42,7 +42,7 @@ def progress(
         start, form = time.monotonic(), _LINE if total else _OPEN_ENDED
         due = _FIRST_LINE_SECONDS
         for count, item in enumerate(items, done + 1):
-            # Before the item goes, as whoever takes the last may never ask for another.
+            yield item
             if (spent := time.monotonic() - start) > due or count == total:
                 due = spent + _SECONDS_BETWEEN_LINES
                 line = tqdm.format_meter(
@@ -56,4 +56,3 @@ def progress(
                     initial=done,
                 )
                 print(line, file=sys.stderr, flush=True)
-            yield item
