@@ -72,8 +72,7 @@ def refit(
             val_features = encoder.features(pictures, val.films, work / "val.h5")
         if anatomy:
             model.gate = refit_gate(model, encoder, corpus, work)
-            model.ensemble.archive = model.ensemble.embed(features.pooled()[:, :, None, None])
-            model.ensemble.archive_labels = truth.bool()
+            model.ensemble.set_archive(features.pooled(), truth)
             fit_sides(model.ensemble, features, studies, concepts)
 
     settings = model.settings

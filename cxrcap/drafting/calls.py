@@ -1,6 +1,6 @@
 """From probabilities to calls: each finding is stated, suggested, not ruled out, or ruled out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
 
 from ..language.concepts import ConceptKey, Detail
@@ -58,6 +58,35 @@ def likeliest_detail(
     return detail, options[detail] / max(sum(options.values()), probabilities[finding], 1e-9)
 
 
+def likeliest_lung(
+    probabilities: Mapping[ConceptKey, float], finding: str
+) -> tuple[str, float] | None:
+    """If one side is likelier than both: that side, and the probability that it has the finding."""
+    likeliest = likeliest_detail(probabilities, finding, "side")
+    if not likeliest or likeliest[0] == "bilateral":
+        return None
+    both = probabilities.get(Detail(finding, "bilateral"), 0.0) / max(probabilities[finding], 1e-9)
+    return likeliest[0], likeliest[1] + both
+
+
+def _details(
+    probabilities: Mapping[ConceptKey, float],
+    finding: str,
+    kinds: Set[str],
+    settings: ModelSettings,
+) -> dict[str, str]:
+    details = {}
+    for kind in kinds:
+        likeliest = likeliest_detail(probabilities, finding, kind)
+        if likeliest and likeliest[1] >= settings.detail_from[kind]:
+            details[kind] = likeliest[0]
+    if "side" in kinds and settings.one_side_from is not None:
+        lung = likeliest_lung(probabilities, finding)
+        if lung and lung[1] >= settings.one_side_from:
+            details["side"] = lung[0]
+    return details
+
+
 def called_kind(probabilities: Mapping[ConceptKey, float], finding: str) -> str | None:
     """A model that knows only one kind of a finding can't tell it from the others."""
     details = {name: Detail(finding, KINDS[name].code) for name in kinds_of(finding)}
@@ -81,11 +110,8 @@ def make_calls(
             suspected = probability >= OTHER_UNCERTAIN_FROM
             mentions[name] = Mention(name, "uncertain" if suspected else "absent")
     for name in SCORED:
-        probability, details = probabilities[name], {}
-        for kind in kinds & set(predicted_kinds(name)):
-            likeliest = likeliest_detail(probabilities, name, kind)
-            if likeliest and likeliest[1] >= settings.detail_from[kind]:
-                details[kind] = likeliest[0]
+        probability = probabilities[name]
+        details = _details(probabilities, name, kinds & set(predicted_kinds(name)), settings)
         if probability >= settings.present_from[name]:
             mentions[name] = stated = Mention(name, "present", **details)
             written[name] = (

@@ -51,6 +51,7 @@ class ModelSettings:
     suggested_from: dict[str, float]
     ruled_out_below: dict[str, float]
     detail_from: dict[str, float]  # the confidence from which each kind of detail is written
+    one_side_from: float | None = None  # the same, for a lung whose fellow may share a finding
     tokens: list[str] = field(default_factory=list)  # SAT's
     words: list[str] = field(default_factory=list)  # of several reports, which GPT may offer
     phrase_count: int = 0

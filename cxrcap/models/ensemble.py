@@ -83,6 +83,10 @@ class ConceptEnsemble(nn.Module):
         """(batch, channels, rows, columns) -> (batch, EMBEDDING_SIZE)."""
         return (features.mean(dim=(2, 3)) - self.centre) @ self.projection
 
+    def set_archive(self, pooled: Tensor, labels: Tensor) -> None:
+        """The films that neighbours are found among: the mean of each one's map, and its labels."""
+        self.archive, self.archive_labels = self.embed(pooled[:, :, None, None]), labels.bool()
+
     def output(self, features: Tensor) -> EnsembleOutput:
         return EnsembleOutput(self.heads.evidence(features), self.embed(features))
 

@@ -8,9 +8,9 @@ from scipy.optimize import brentq
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from cxrcap.drafting.calls import likeliest_detail
+from cxrcap.drafting.calls import likeliest_detail, likeliest_lung
 from cxrcap.language.concepts import ConceptKey, Detail
-from cxrcap.language.findings import ABNORMAL, DETAILS, SCORED, predicted_kinds
+from cxrcap.language.findings import ABNORMAL, DETAILS, SCORED, SIDED_FINDINGS, predicted_kinds
 from cxrcap.models.checkpoint import ModelSettings
 from cxrcap.models.ensemble import MEMBERS, ConceptEnsemble, ctr_inputs
 
@@ -25,6 +25,7 @@ from .levels import LabelledCase, choose_levels
 
 MIN_CASES = 10  # to fit a slope by
 DETAIL_PRECISION = 0.8
+LUNG_PRECISION = 0.9  # the wrong lung is a worse error than a missing "bilateral"
 DETAIL_CALLS = 20
 # Fitted, the neighbours weigh twice this. That gains nothing at home and loses at other hospitals.
 _MEMBER_WEIGHTS = (1.0, 0.12)
@@ -162,6 +163,9 @@ def fit_calls(
         archive_size=len(ensemble.archive),
         **levels._asdict(),
         detail_from=_detail_thresholds(films, truths, len(studies), levels.suggested_from),
+        one_side_from=_lowest_confidence(
+            _lung_outcomes(films, truths, levels.suggested_from), LUNG_PRECISION
+        ),
         neighbours=method.neighbours,
     )
 
@@ -221,6 +225,32 @@ def detail_outcomes(
     return sorted(outcomes, reverse=True)
 
 
+def _lung_outcomes(
+    films: Sequence[dict[ConceptKey, float]],
+    truths: Sequence[set[ConceptKey]],
+    flagged_from: dict[str, float],
+) -> list[tuple[float, bool]]:
+    """As `detail_outcomes`, where a side is right if that lung has the finding, alone or not."""
+    outcomes = []
+    for film, truth in zip(films, truths, strict=True):
+        for name in SIDED_FINDINGS:
+            coded, lung = coded_details(truth, name, "side"), likeliest_lung(film, name)
+            if film[name] >= flagged_from[name] and coded and lung:
+                outcomes.append((lung[1], bool(coded & {lung[0], "bilateral"})))
+    return sorted(outcomes, reverse=True)
+
+
+def _lowest_confidence(outcomes: Sequence[tuple[float, bool]], precision: float) -> float | None:
+    """From which the calls are right that often. `outcomes` has the most confident first."""
+    right, lowest, found = 0, 1.0, None
+    for count, (confidence, is_right) in enumerate(outcomes, start=1):
+        if is_right:
+            right, lowest = right + 1, confidence
+        if count >= DETAIL_CALLS and right / count >= precision:
+            found = round(lowest, 3)
+    return found
+
+
 def _detail_thresholds(
     films: Sequence[dict[ConceptKey, float]],
     truths: Sequence[set[ConceptKey]],
@@ -235,10 +265,6 @@ def _detail_thresholds(
     for kind in DETAILS:
         judged = slice(coded_count if kind == "severity" else None)
         outcomes = detail_outcomes(films[judged], truths[judged], flagged_from, kind)
-        right, lowest = 0, 1.0
-        for count, (confidence, is_right) in enumerate(outcomes, start=1):
-            if is_right:
-                right, lowest = right + 1, confidence
-            if count >= DETAIL_CALLS and right / count >= DETAIL_PRECISION:
-                thresholds[kind] = round(lowest, 3)
+        if (lowest := _lowest_confidence(outcomes, DETAIL_PRECISION)) is not None:
+            thresholds[kind] = lowest
     return thresholds
