@@ -42,6 +42,7 @@ def pinned_model():
         "suggested_from": never | {"opacity": ALWAYS},
         "ruled_out_below": never | {"pneumothorax": ALWAYS, "scarring": ALWAYS},
         "detail_from": dict.fromkeys(settings["detail_from"], NEVER),
+        "one_side_from": None,
     }
     (folder / "settings.json").write_text(json.dumps(settings | levels))
     return folder

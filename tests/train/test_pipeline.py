@@ -3,12 +3,14 @@ import json
 import pytest
 from transformers import AutoTokenizer
 
+from cxrcap import Engine
 from cxrcap.models.checkpoint import load_model, shipped_model
 from cxrcap.models.gpt import GptConfig, build_network
 from train.__main__ import main
 from train.text.pretrained_gpt import PRETRAINED_GPT
 
-from ..films import SHARED, needs_shared
+from ..films import CHEST, SHARED, needs_shared
+from ..test_engine import assert_faithful
 
 OPEN_I = ["--data", str(SHARED / "openi" / "studies.csv")]
 
@@ -41,6 +43,24 @@ def test_a_small_run_gives_a_model_that_loads_and_is_scored(tmp_path, capsys, re
     assert scores["studies"] == 10
     assert scores["not drafted"] < 10
     assert scores["reports"]["constant normal report"]["macro F1"] == 0
+
+
+@needs_shared
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("flags", "grid"),
+    [
+        (["google/vit-base-patch16-224", "--frozen"], 14),
+        (["facebook/dinov2-small", "--frozen"], 16),
+        (["timm/resnet18.a1_in1k"], 7),
+    ],
+)
+def test_an_encoder_of_the_hub_gives_a_model_that_drafts(tmp_path, flags, grid):
+    run = ["all", *OPEN_I, "--limit", "10", "--epochs", "1", "--out", str(tmp_path)]
+    assert main([*run, "--gpt", str(shipped_model()), "--encoder", *flags]) == 0
+    draft = Engine.load(tmp_path).draft(CHEST, children=True)
+    assert_faithful(draft)
+    assert draft.reading.features.shape[1:] == (grid, grid)
 
 
 @needs_shared

@@ -1,3 +1,6 @@
+from types import SimpleNamespace
+
+import h5py
 import numpy as np
 import pytest
 import torch
@@ -5,11 +8,14 @@ import torch
 from cxrcap.imaging.chest import Organ
 from cxrcap.imaging.crop import WHOLE_IMAGE, Picture
 from cxrcap.models.encoder import ENCODERS, build_encoder
+from train.data.features import Features
 from train.data.films import REPORTED, SIDE_TASKS, LabelledFilm
 from train.data.places import Box
+from train.loop.schedule import Choices
 from train.vision import pasting
 from train.vision.classifier import Classifier, classifier_loss
-from train.vision.examples import Examples
+from train.vision.encoder import EncoderTraining
+from train.vision.examples import CachedExamples, Examples
 from train.vision.layouts import Outlined, random_layout
 
 from ..imaging.test_chest import SHADES, by_shade, drawn
@@ -94,3 +100,33 @@ def test_a_teacher_pulls_the_student_its_way_on_a_label_that_is_unknown(examples
     for teachers, pull in (([], 0), ([teacher.eval()], -1)):
         classifier_loss(student, batch, weights, teachers).backward()
         assert student.heads.evidence.bias.grad[unknown].sign() == pull
+
+
+def test_heads_on_cached_maps_learn_a_finding_and_its_place_whatever_the_maps_scale(tmp_path):
+    torch.manual_seed(0)
+    sick, maps = torch.arange(40) % 2, 300 + 20 * torch.randn(40, 8, 4, 4)
+    maps[:, 3, 1, 2] += 200 * sick
+    with h5py.File(tmp_path / "maps.h5", "w") as stored:
+        stored["maps"], stored["crop"] = maps.numpy(), np.array([WHOLE_IMAGE] * 40)
+        films = [
+            LabelledFilm(row, REPORTED, dict.fromkeys(CONCEPTS, 0.0) | {"opacity": float(one)})
+            for row, one in enumerate(sick)
+        ]
+        cached = CachedExamples(films[:30], CONCEPTS, films[30:], Features(stored, range(40)))
+        choices = Choices(16, {"encoder": 0.1}, {"encoder": 30})
+        (encoder := torch.nn.Identity()).config = SimpleNamespace(channels=8, crop=32)
+        model = EncoderTraining(cached, {}, tmp_path, choices).heads(encoder)
+    assert model.encoder is encoder
+    column = CONCEPTS.index("opacity")
+    assert (model.heads(maps[30:])[:, column] > 0).tolist() == sick[30:].bool().tolist()
+    assert model.heads.evidence(maps[31:32])[0, column].argmax() == 4 * 1 + 2
+
+
+@torch.no_grad()
+def test_a_models_heads_carry_over_by_name_and_give_its_logits(examples, engine):
+    encoder, model = build_encoder(ENCODERS["efficientnet_b0"]), engine.model
+    classifier = EncoderTraining(examples, {}, None).new_classifier(encoder, model)
+    classifier.absorb_biases(examples.base_rates())
+    maps, rows = torch.rand(1, 256, 2, 2), list(map(model.settings.concepts.index, CONCEPTS))
+    theirs = model.ensemble.heads.evidence(maps)[:, rows]
+    torch.testing.assert_close(classifier.heads.evidence(maps), theirs, atol=1e-4, rtol=0)

@@ -102,6 +102,9 @@ def _square(example: _Example, crops: Crops, side: int, random: Generator) -> Pi
 
 def _fit_notices(layer: nn.Conv2d, maps: Tensor, labels: Tensor) -> None:
     """`labels` is (films, NOTICES), with NaN where unknown."""
+    assert layer.bias is not None
+    child = NOTICES.index("child")  # is read off the summary, so the map has no say in it
+    layer.weight[child], layer.bias[child], labels[:, child] = 0, 0, torch.nan
     start, known = layer.weight.clone(), labels.isfinite()
     optimiser = torch.optim.LBFGS(
         layer.requires_grad_(True).parameters(), max_iter=80, line_search_fn="strong_wolfe"
@@ -118,7 +121,6 @@ def _fit_notices(layer: nn.Conv2d, maps: Tensor, labels: Tensor) -> None:
 
     optimiser.step(loss)
     layer.requires_grad_(False)
-    assert layer.bias is not None
     layer.bias -= torch.tensor([_NOTICE_FROM[name] for name in NOTICES]).logit()
 
 
@@ -161,19 +163,12 @@ def train_gate(
         {"child": 0.0} | film.labels | {"mirrored": example.mirrored}
         for film, example in zip(films.frontals, examples, strict=False)
     ]
-    _fit_notices(
-        gate.notices,
-        features.maps(range(len(labels))),
-        torch.tensor([[float(one.get(name, torch.nan)) for name in NOTICES] for one in labels]),
-    )
+    known_notices = [[float(one.get(name, torch.nan)) for name in NOTICES] for one in labels]
+    _fit_notices(gate.notices, features.maps(range(len(labels))), torch.tensor(known_notices))
 
     summaries = features.summaries()
     if len(set(is_child := [bool(one["child"]) for one in labels])) > 1:
         _, weights, bias = _regression(summaries, is_child, _CHILD_FIT)
-        row = NOTICES.index("child")
-        gate.notices.weight[row] = 0
-        assert gate.notices.bias is not None
-        gate.notices.bias[row] = -torch.tensor(_NOTICE_FROM["child"]).logit()
         gate.child.load_state_dict({"weight": weights, "bias": bias})
 
     kinds = [KINDS.index("other" if one.kind == "made up" else one.kind) for one in examples]
