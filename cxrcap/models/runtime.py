@@ -67,6 +67,7 @@ def graph_without_weights(
 def onnx_session(graph: bytes, arrays: Mapping[str, NDArray[Any]]) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3  # it warns of each node that it cannot fold
     options.intra_op_num_threads = torch.get_num_threads()
     options.add_session_config_entry("session.force_spinning_stop", "1")  # torch runs next
     values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in arrays.values()]

@@ -106,10 +106,10 @@ class EncoderTraining:
     def scores(self, model: nn.Module, side: int) -> dict[str, float]:
         assert isinstance(model, Classifier)
         names, scores = [*SCORED, ABNORMAL], {}
-        columns = list(map(self.examples.tasks.index, names))
         for title, films in self.held_out.items():
             if not films:
                 continue
+            columns = list(map(self.examples.tasks.index, names))
             with accelerator().autocast():
                 batches = self.examples.unvaried(films, side)
                 logits = model.logits_of(batches)[:, columns]

@@ -62,8 +62,9 @@ def load_pretrained(source: str) -> Pretrained:
 def _from_hub(source: str) -> Encoder:
     """Its sizes and preprocessing are measured, as each family of models names them its own way."""
     import timm
-    from transformers import AutoConfig, AutoImageProcessor
+    from transformers import AutoConfig, AutoImageProcessor, logging
 
+    logging.set_verbosity_error()  # its report of unused and missing weights reads like a fault
     if not Path(source).is_dir() and "/" not in source and timm.is_model(source):
         source = getattr(timm.get_pretrained_cfg(source), "hf_hub_id", None) or source
     whole = AutoConfig.from_pretrained(source, trust_remote_code=False)
