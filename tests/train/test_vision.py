@@ -1,3 +1,4 @@
+import pickle
 from types import SimpleNamespace
 
 import h5py
@@ -108,12 +109,14 @@ def test_heads_on_cached_maps_learn_a_finding_and_its_place_whatever_the_maps_sc
     maps[:, 3, 1, 2] += 200 * sick
     with h5py.File(tmp_path / "maps.h5", "w") as stored:
         stored["maps"], stored["crop"] = maps.numpy(), np.array([WHOLE_IMAGE] * 40)
+    with h5py.File(tmp_path / "maps.h5") as stored:
         films = [
             LabelledFilm(row, REPORTED, dict.fromkeys(CONCEPTS, 0.0) | {"opacity": float(one)})
             for row, one in enumerate(sick)
         ]
         cached = CachedExamples(films[:30], CONCEPTS, films[30:], Features(stored, range(40)))
-        choices = Choices(16, {"encoder": 0.1}, {"encoder": 30})
+        cached = pickle.loads(pickle.dumps(cached))  # as a worker gets it on macOS
+        choices = Choices(16, {"encoder": 0.4}, {"encoder": 30})
         (encoder := torch.nn.Identity()).config = SimpleNamespace(channels=8, crop=32)
         model = EncoderTraining(cached, {}, tmp_path, choices).heads(encoder)
     assert model.encoder is encoder

@@ -31,6 +31,10 @@ class Features:
         self._stored, self._maps, self._rows = stored, stored["maps"], rows
         _, self.channels, self.grid, _ = self._maps.shape
 
+    def __reduce__(self) -> tuple[Callable[..., "Features"], tuple[str, Sequence[int]]]:
+        """A worker that is not forked opens the file anew."""
+        return _opened, (self._stored.filename, self._rows)
+
     def __len__(self) -> int:
         return len(self._rows)
 
@@ -70,6 +74,10 @@ def _reopened(unfinished: Path) -> h5py.File:
         return h5py.File(unfinished, "a")
     except OSError:  # a kill left it unreadable
         return h5py.File(unfinished, "w")
+
+
+def _opened(file: str, rows: Sequence[int]) -> Features:
+    return Features(h5py.File(file, "r"), rows)
 
 
 def _stored(
