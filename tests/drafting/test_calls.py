@@ -104,3 +104,8 @@ def test_one_obvious_case_does_not_loosen_the_rule_out_level():
     probabilities = np.linspace(0.001, 0.9, 100)
     none, one = (films_with("edema", probabilities, probabilities > top) for top in (1, 0.899))
     assert choose_levels(none) == choose_levels(one)
+
+
+def test_a_model_that_cannot_tell_films_apart_rules_none_out():
+    levels = choose_levels(films_with("effusion", [0.08258] * 30, [1] + [0] * 29))
+    assert levels.ruled_out_below["effusion"] <= 0.08258

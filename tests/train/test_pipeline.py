@@ -38,6 +38,7 @@ def test_a_small_run_gives_a_model_that_loads_and_is_scored(tmp_path, capsys, re
     assert main([*run, "--epochs", "1", "--captioner", "joint", "--gpt", tiny_gpt]) == 0
     assert main([*run, "--epochs", "2"]) == 1
     assert "other data or options" in capsys.readouterr().err
+    assert load_model(tmp_path).settings.ruled_out_below["pneumothorax"] == 0  # it saw none
 
     scores = results("evaluate", *OPEN_I, "--limit", "10", "--model", str(tmp_path))
     assert scores["studies"] == 10

@@ -152,6 +152,9 @@ def fit_calls(
     calibrate_ctr(ensemble, both, sets, concepts.index("cardiomegaly"))
     films = film_probabilities(ensemble, features, concepts)
     levels = choose_levels(list(map(LabelledCase, films, (f.labels for f in validation.films))))
+    # A model that has seen no case of a finding gives it a low probability on every film.
+    unseen = [name for name in SCORED if not rates[concepts.index(name)]]
+    levels.ruled_out_below.update(dict.fromkeys(unseen, 0.0))
     truths = [study.concepts or set() for study in studies]
     truths += [
         _boxed_places(film, features, row)

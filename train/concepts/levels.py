@@ -1,5 +1,6 @@
 """The probabilities at which a finding is stated, suggested or ruled out."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -36,9 +37,9 @@ def choose_levels(films: Sequence[LabelledCase]) -> Levels:
         suggested = min(_SUGGESTED_FROM[kind], SUGGESTED_TIMES_RATE * found.mean())
         levels.present_from[name] = _STATED_FROM[kind]
         levels.suggested_from[name] = round(float(suggested), 4)
-        levels.ruled_out_below[name] = round(
-            float(min(_rule_out_level(found, cases), suggested)), 4
-        )
+        # Rounded down: a model that gives every film about one value must not rule them all out.
+        lowest = min(_rule_out_level(found, cases), suggested)
+        levels.ruled_out_below[name] = math.floor(1e4 * lowest) / 1e4
     return levels
 
 
