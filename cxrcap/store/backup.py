@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from ..errors import CxrcapError
 from ..support.files import write_whole
 from ..support.parallel import in_parallel
+from ..support.progress import progress
 from . import audit, stored_tables
 from .archive import Archive, sync_folders
 from .backends import DATABASE_NAME
@@ -111,7 +112,8 @@ def _copy(source: Session, source_home: Path, target: Store) -> None:
             write_whole(copy, content)
             folders.update([copy.parent, copy.parent.parent])
 
-    list(in_parallel(copy_file, [*films, *files.others(), *models]))
+    paths = [*films, *files.others(), *models]
+    list(progress(in_parallel(copy_file, paths), "Copying", len(paths), "files"))
     sync_folders(*folders)
 
     with target.writing() as session:

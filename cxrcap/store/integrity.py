@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session, aliased
 
 from ..errors import CxrcapError, FilmError
 from ..support.parallel import in_parallel
+from ..support.progress import progress
 from . import stored_tables
 from .archive import state_of
 from .database import Store
@@ -55,7 +56,7 @@ def faults_of(store: Store) -> Iterator[str]:
         films = session.execute(select(Film.digest, Study.uid).join(Study)).all()
 
     states = in_parallel(state_of, (store.archive.path(digest) for digest, _ in films))
-    for (digest, uid), state in zip(films, states, strict=True):
+    for (digest, uid), state in zip(progress(films, "Checking"), states, strict=True):
         if state and _is_still_stored(store, digest):
             yield f"Study {uid[:8]}: the file of film {digest[:8]} {state}."
     for path in store.archive.others():

@@ -9,6 +9,7 @@ from cxrcap import Engine
 from cxrcap.language.findings import ACUTE_FINDINGS, SCORED
 from cxrcap.models.checkpoint import save_model, shipped_model
 from cxrcap.models.promotion import promote
+from cxrcap.support.progress import progress
 
 from ..cluster import accelerator
 from ..data.cases import is_table_of_studies
@@ -36,7 +37,10 @@ def keys_gained(studies: Sequence[Study], old: Engine, new: Engine) -> Estimate:
     typed = spread(studies, _TYPED_REPORTS)
     # An export is in lower case, which no reader types.
     texts = [_SENTENCE_START.sub(lambda m: m[0].upper(), s.findings or s.impression) for s in typed]
-    before, after = ([keys_to_type(text, one.complete) for text in texts] for one in (old, new))
+    before, after = (
+        [keys_to_type(text, one.complete) for text in progress(texts, "Typing", unit="reports")]
+        for one in (old, new)
+    )
     return share_saved(before, after, texts)
 
 
