@@ -82,7 +82,7 @@ def _in_fixed_sentences(draft: Draft | None) -> str:
 
 def _details_right(studies: Sequence[Study], drafts: Sequence[Draft | None]) -> dict[str, str]:
     """Among the details written for findings that the study has."""
-    outcomes: dict[str, list[bool]] = {kind: [] for kind in DETAILS}
+    outcomes: dict[str, list[bool]] = {kind: [] for kind in (*DETAILS, "one lung")}
     for study, draft in zip(studies, drafts, strict=True):
         for concept in draft.concepts if draft and study.concepts else ():
             for kind, detail in concept.details.items() if concept.call == "present" else ():
@@ -90,6 +90,8 @@ def _details_right(studies: Sequence[Study], drafts: Sequence[Draft | None]) -> 
                 coded = coded_details(truth, concept.name, kind)
                 if concept.name in truth and is_judged(kind, coded):
                     outcomes[kind].append(detail in coded)
+                if coded and detail in ("left", "right"):  # it has the finding, alone or not
+                    outcomes["one lung"].append(bool(coded & {detail, "bilateral"}))
     return {kind: share(some) for kind, some in outcomes.items()}
 
 
