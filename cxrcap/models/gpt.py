@@ -1,7 +1,7 @@
 """GPT: transformers' GPT-2, kept as its int8 weights so that it can run without that library."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import torch
@@ -11,6 +11,8 @@ from .packing import pack, unpack
 from .tokenizer import GptTokenizer
 
 Network = Any  # a `GPT2LMHeadModel`, whose module takes seconds to import
+
+GELU = "gelu_pytorch_tanh"  # the same function as GPT-2's "gelu_new", and faster
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,16 @@ class GptConfig:
     n_embd: int = 768
     n_inner: int | None = None
     n_positions: int = 384
+    activation_function: str = GELU
+    layer_norm_epsilon: float = 1e-5
+    scale_attn_weights: bool = True
+    scale_attn_by_inverse_layer_idx: bool = False
 
     @classmethod
     def of(cls, network: Network) -> "GptConfig":
-        return cls(**{field.name: getattr(network.config, field.name) for field in fields(cls)})
+        config = cls(**{field.name: getattr(network.config, field.name) for field in fields(cls)})
+        is_usual = config.activation_function == "gelu_new"
+        return replace(config, activation_function=GELU) if is_usual else config
 
 
 def build_network(config: GptConfig, weights: Mapping[str, Tensor] | None = None) -> Network:
@@ -38,9 +46,7 @@ def build_network(config: GptConfig, weights: Mapping[str, Tensor] | None = None
         attn_pdrop=0.0,
         bos_token_id=None,
         eos_token_id=None,
-        # The same functions as GPT-2's defaults, and faster on a CPU for texts this short.
-        activation_function="gelu_pytorch_tanh",
-        attn_implementation="eager",
+        attn_implementation="eager",  # faster on a CPU for texts this short
     )
     if weights is None:
         return GPT2LMHeadModel(settings)

@@ -10,7 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 from onnxscript.optimizer import remove_unused_nodes
 from torch import nn
 
-from .gpt import Network
+from .gpt import GELU, Network
 from .gpt_runtime import CachedPass, causal_mask, empty_past
 from .packing import SCALE
 from .runtime import graph_without_weights
@@ -67,7 +67,7 @@ def export_gpt(network: Network) -> bytes:
     """The graph alone. It serves any weights of the same shapes, and any vocabulary."""
     gpt, config = deepcopy(network.transformer).cpu().eval(), network.config
     gpt.set_attn_implementation("eager")
-    for block in gpt.h:
+    for block in gpt.h if config.activation_function == GELU else ():
         block.mlp.act = nn.GELU("tanh")  # the same function, as one node in place of eight
     past = [torch.zeros(1, config.n_head, 3, part.shape[-1]) for part in empty_past(config)]
     example = (torch.zeros(1, 2, config.n_embd), torch.tensor([[3, 4]]), causal_mask(3, 5), past)

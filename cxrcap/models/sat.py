@@ -1,13 +1,13 @@
 """Show, Attend and Tell (Xu et al. 2015), writing one sentence under a head of labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
 from ..language.findings import SCORED
-from .search import Choices, Step, Tokens, likeliest
+from .search import Choices, Tokens, likeliest
 
 HEAD_LENGTH = 6  # a finding, its kind, whether it is hedged, and its severity, side and zone
 
@@ -31,6 +31,9 @@ class AttentionInputs:
     annotations: Tensor  # (films, places, annotation)
     keys: Tensor  # (films, places, attention)
     evidence: Tensor  # (films, findings, places)
+
+    def of(self, films: Tensor | list[int]) -> "AttentionInputs":
+        return AttentionInputs(*(part[films] for part in vars(self).values()))
 
 
 State = tuple[Tensor, Tensor]
@@ -62,15 +65,14 @@ class ShowAttendTell(nn.Module):
         centred = evidence - evidence.mean(dim=2, keepdim=True)
         return AttentionInputs(annotations, self.key(annotations), centred)
 
-    def _initial_state(self, inputs: AttentionInputs, heads: Tensor) -> tuple[Tensor, State]:
-        head = self.embedding(heads).sum(dim=1)
-        mean_annotation = inputs.annotations.mean(dim=1).expand(len(heads), -1)
+    def initial_state(self, inputs: AttentionInputs, head: Tensor) -> State:
+        mean_annotation = inputs.annotations.mean(dim=1).expand(len(head), -1)
         hidden, cell = (
             self.initial(torch.cat([mean_annotation, head], dim=1)).tanh().chunk(2, dim=1)
         )
-        return head, (hidden, cell)
+        return hidden, cell
 
-    def _step(
+    def step(
         self, inputs: AttentionInputs, head: Tensor, word: Tensor, state: State
     ) -> tuple[Tensor, Tensor, State]:
         """After an embedded word: the attention (batch, places), the context, and the new state."""
@@ -84,7 +86,7 @@ class ShowAttendTell(nn.Module):
         )
         return attention, context, self.lstm(torch.cat([word, head, context], dim=1), state)
 
-    def _next_word(self, word: Tensor, hidden: Tensor, context: Tensor) -> Tensor:
+    def next_word(self, word: Tensor, hidden: Tensor, context: Tensor) -> Tensor:
         """The deep output layer draws on the previous word, the state and the context."""
         output = self.deep_output(torch.cat([self.dropout(hidden), context], dim=-1)) + word
         return self.scores(self.dropout(output.tanh()))
@@ -96,40 +98,35 @@ class ShowAttendTell(nn.Module):
 
         `inputs` holds a film for each sentence, or one film for them all.
         """
-        head, state = self._initial_state(inputs, heads)
-        previous, steps = self.embedding(torch.cat([heads[:, :1], words[:, :-1]], dim=1)), []
-        for word in previous.unbind(dim=1):
-            attention, context, state = self._step(inputs, head, word, state)
+        head = self.embedding(heads).sum(dim=1)
+        state = self.initial_state(inputs, head)
+        previous = self.embedding(torch.cat([heads[:, :1], words[:, :-1]], dim=1))
+        return self.read(inputs, [head] * previous.shape[1], previous, state)
+
+    def read(
+        self, inputs: AttentionInputs, heads: Sequence[Tensor], previous: Tensor, state: State
+    ) -> tuple[Tensor, Tensor]:
+        """As `forward`, after embedded words that each have their own embedded head."""
+        steps = []
+        for head, word in zip(heads, previous.unbind(dim=1), strict=True):
+            attention, context, state = self.step(inputs, head, word, state)
             steps.append((attention, state[0], context))
         attention, hidden, context = (torch.stack(part, dim=1) for part in zip(*steps, strict=True))
-        return self._next_word(previous, hidden, context), attention
+        return self.next_word(previous, hidden, context), attention
 
     def start(self, inputs: AttentionInputs, heads: Tensor) -> Callable[[Tokens], Choices]:
         """For one film and head: the choices after a sentence's words, asked for in order."""
-        head, first_state = self._initial_state(inputs, heads)
+        head = self.embedding(heads).sum(dim=1)
+        first_state = self.initial_state(inputs, head)
         states: dict[Tokens, State] = {}
 
         def choices_after(tokens: Tokens) -> Choices:
             word = self.embedding.weight[tokens[-1] if tokens else heads[0, 0], None]
             state = states[tokens[:-1]] if tokens else first_state
-            _, context, states[tokens] = self._step(inputs, head, word, state)
-            return likeliest(self._next_word(word, states[tokens][0], context)[0].log_softmax(0))
+            _, context, states[tokens] = self.step(inputs, head, word, state)
+            return likeliest(self.next_word(word, states[tokens][0], context)[0].log_softmax(0))
 
         return choices_after
-
-    def steps(self, inputs: AttentionInputs, heads: Tensor) -> Step:
-        """For many beams at once. `inputs` holds a film for each."""
-        head, state = self._initial_state(inputs, heads)
-
-        def step(tokens: Tensor, parents: Tensor) -> Tensor:
-            nonlocal state
-            word = self.embedding(tokens)
-            _, context, state = self._step(
-                inputs, head, word, (state[0][parents], state[1][parents])
-            )
-            return self._next_word(word, state[0], context)
-
-        return step
 
 
 def _weighted_sum(weights: Tensor, values: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from ..language.text import PUNCTUATION, join_words, to_words
 Tokens = tuple[int, ...]
 Choices = list[tuple[float, int]]  # the log probabilities of the likeliest next tokens, best first
 # Each beam's last token, and the beam that it grew from -> next-token scores (beams, vocabulary).
+# A beam grows from one of its own film, and a film that is finished has no more beams.
 Step = Callable[[Tensor, Tensor], Tensor]
 
 BEAMS = 4

@@ -1,12 +1,12 @@
 """The stage of training that makes GPT and SAT."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 
-from cxrcap.models.checkpoint import Model, ModelSettings, load_model
+from cxrcap.models.checkpoint import Model, ModelSettings
 from cxrcap.models.ensemble import ConceptEnsemble
 from cxrcap.models.gate import Gate
 from cxrcap.models.gpt import Gpt
@@ -15,12 +15,16 @@ from cxrcap.models.sat import SatConfig, ShowAttendTell
 
 from ..data.corpus import spread
 from ..data.features import Features
-from ..data.studies import TRAINING_SPLITS, DataError, Study, read_studies
-from ..loop.schedule import USUAL, Choices
+from ..data.studies import TRAINING_SPLITS, Study, read_studies
+from ..loop.schedule import PAPER, USUAL, Choices
 from .gpt import GPT_SCHEDULE, phrases_of, train_gpt
-from .pretrained_gpt import PRETRAINED_GPT
+from .pretrained_gpt import is_model_folder, model_with_gpt
 from .sat import SAT_SCHEDULE, train_sat
+from .sizes import PAPER_GPT_SCHEDULE, PAPER_SAT_SCHEDULE, gpt_name, paper_sat
 from .texts import Texts
+
+# Every word's map comes from this SAT, and at the paper's rate it would hardly leave its start.
+_WIDE_SAT_SCHEDULE = replace(PAPER_SAT_SCHEDULE, learning_rate=1e-3)
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class TextTraining:
     features: Features
     work: Path
     choices: Choices = USUAL
-    gpt: str = PRETRAINED_GPT  # a GPT-2 to fine-tune, or a model folder whose GPT is kept
+    gpt: str | None = None  # a GPT-2 to fine-tune, or a model folder whose GPT is kept
 
 
 def training_reports(data: Path, limit: int | None) -> list[Study]:
@@ -39,15 +43,13 @@ def training_reports(data: Path, limit: int | None) -> list[Study]:
 
 def _gpt_for(texts: Texts, training: TextTraining) -> tuple[Gpt, Phrases, list[str]]:
     """With its usual phrases, and the words that it may offer."""
-    if not (Path(training.gpt) / "settings.json").exists():
-        gpt = train_gpt(
-            texts, training.work, training.choices.schedule("gpt", GPT_SCHEDULE), training.gpt
-        )
-        return gpt, phrases_of(texts, gpt.tokenizer), texts.usual_words()
-    kept = load_model(Path(training.gpt))
-    if not kept.gpt.tokenizer.spells_any_text:
-        raise DataError(f"The GPT in {training.gpt} is of an earlier format. Leave out --gpt.")
-    return kept.gpt, kept.phrases, kept.settings.words
+    choices = training.choices
+    if is_model_folder(name := gpt_name(training.gpt, choices)):
+        kept = model_with_gpt(name)
+        return kept.gpt, kept.phrases, kept.settings.words
+    usual = PAPER_GPT_SCHEDULE if choices.size == PAPER else GPT_SCHEDULE
+    gpt = train_gpt(texts, training.work, choices.schedule("gpt", usual), name)
+    return gpt, phrases_of(texts, gpt.tokenizer), texts.usual_words()
 
 
 def train_decoders(
@@ -63,7 +65,10 @@ def train_decoders(
     vocabulary = texts.vocabulary()
     settings.tokens, settings.words = vocabulary.tokens, words
     torch.manual_seed(training.choices.seed)
-    sat = ShowAttendTell(SatConfig(len(vocabulary), features.channels, features.grid**2))
+    config, schedule = SatConfig(len(vocabulary), features.channels, features.grid**2), SAT_SCHEDULE
+    if training.choices.size == PAPER:
+        config, schedule = replace(config, **paper_sat(features.channels)), _WIDE_SAT_SCHEDULE
+    sat = ShowAttendTell(config)
     model = Model(settings, gate, ensemble, sat, gpt, phrases)
     state_file = work / f"steered-{sat_name}.state"
     train_sat(
@@ -71,6 +76,6 @@ def train_decoders(
         Texts(training.studies),
         features,
         state_file,
-        training.choices.schedule("sat", SAT_SCHEDULE),
+        training.choices.schedule("sat", schedule),
     )
     return model

@@ -23,7 +23,7 @@ from .pretrained_gpt import PRETRAINED_GPT, pretrained_gpt, report_tokenizer
 from .texts import MIN_COUNT, Example, Texts, report_text
 
 GPT_SCHEDULE = Schedule(4, 4e-4, 16)
-_LENGTH_STEP = 8  # a CPU compiles its products anew for each shape of batch
+LENGTH_STEP = 8  # a CPU compiles its products anew for each shape of batch
 _EMBEDDING_RATE_SHARE = 3.0  # markers and whole words are new
 
 
@@ -57,7 +57,7 @@ def fine_tune(
 
     def loss_of(batch: Sequence[tuple[Tensor, Tensor]]) -> Tensor:
         tokens, weights = (pad_sequence(list(p), True).to(device) for p in zip(*batch, strict=True))
-        padding = (0, (1 - tokens.shape[1]) % _LENGTH_STEP)
+        padding = (0, (1 - tokens.shape[1]) % LENGTH_STEP)
         tokens, weights = F.pad(tokens, padding), F.pad(weights, padding)
         scores = network(tokens[:, :-1], use_cache=False).logits
         losses = F.cross_entropy(scores.flatten(0, 1), tokens[:, 1:].flatten(), reduction="none")

@@ -16,7 +16,6 @@ from cxrcap.language.findings import SCORED
 from cxrcap.language.vocabulary import Vocabulary
 from cxrcap.language.wording import noun_phrase, restate, with_article
 from cxrcap.models.checkpoint import Model
-from cxrcap.models.sat import AttentionInputs
 
 from ..cluster import accelerator
 from ..data.features import Features
@@ -86,8 +85,7 @@ def train_sat(
             evidence = model.ensemble.heads.evidence(maps)[:, scored].float()
         films = [film for film, (_, some) in enumerate(batch) for _ in some]
         sentences, written = zip(*(target for _, some in batch for target in some), strict=True)
-        inputs = sat.attention_inputs(maps.to(device), evidence.to(device))
-        inputs = AttentionInputs(*(part[films] for part in vars(inputs).values()))
+        inputs = sat.attention_inputs(maps.to(device), evidence.to(device)).of(films)
         words = encode_sentences(sentences, vocabulary).to(device)
         heads = encode_heads(list(map(sat_head, sentences)), vocabulary).to(device)
         scores, attention = sat(inputs, heads, words)

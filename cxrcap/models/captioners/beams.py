@@ -1,7 +1,7 @@
 """Beam search over whole reports, for many films at once.
 
-Every beam takes every step, which suits a batch. One draft's sentences are found sooner by
-`search.best_sentence`, which scores a second beam only where the model is unsure.
+All of a film's beams take every step, which suits a batch. One draft's sentences are found sooner
+by `search.best_sentence`, which scores a second beam only where the model is unsure.
 """
 
 from collections.abc import Sequence
@@ -33,19 +33,28 @@ def beam_search(
     given = torch.tensor([(text + [_FREE] * MAX_TOKENS)[:MAX_TOKENS] for text in begun])
     given = given.to(device).repeat_interleave(beams, dim=0)
     tokens, parents = given[:, :1], torch.arange(len(given), device=device)
-    first_rows, ends = parents[::beams, None], torch.tensor([0, *stops], device=device)
+    films, ends = torch.arange(len(begun), device=device), torch.tensor([0, *stops], device=device)
     totals = (parents % beams == 0).log()
     done = torch.zeros_like(parents, dtype=torch.bool)
+    written: dict[int, list[int]] = {}
     for position in range(1, MAX_TOKENS):
         scores = step(tokens[:, -1], parents).float().log_softmax(dim=1) + bonus
         scores[:, barred] = -torch.inf
         size, forced = scores.shape[1], given[:, position].masked_fill(done, 0)
         scores = scores.where(forced[:, None] == _FREE, F.one_hot(forced.relu(), size).log())
-        totals, best = (totals.view(-1, 1) + scores).view(len(begun), -1).topk(beams)
-        parents = (first_rows + best // size).flatten()
+        totals, best = (totals.view(-1, 1) + scores).view(len(films), -1).topk(beams)
+        first_rows = beams * torch.arange(len(films), device=device)
+        parents = (first_rows[:, None] + best // size).flatten()
         tokens = torch.cat([tokens[parents], (best % size).view(-1, 1)], dim=1)
         done = torch.isin(tokens[:, -1], ends) | totals.flatten().isinf()
-        if done.all():
+
+        finished = done.view(-1, beams).all(dim=1) | (position == MAX_TOKENS - 1)
+        chosen = tokens[first_rows[finished] + min(rank, beams - 1)]
+        written |= dict(zip(films[finished].tolist(), chosen.tolist(), strict=True))
+        if finished.all():
             break
-    chosen = first_rows[:, 0] + min(rank, beams - 1)
-    return [list(filter(None, text)) for text in tokens[chosen].tolist()]
+        films, going_on = films[~finished], ~finished.repeat_interleave(beams)
+        given, tokens, parents, totals, done = (
+            part[going_on] for part in (given, tokens, parents, totals.flatten(), done)
+        )
+    return [list(filter(None, written[film])) for film in range(len(begun))]

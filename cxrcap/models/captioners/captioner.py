@@ -1,5 +1,6 @@
 """What the papers' captioners share. Each writes a whole report from a feature map."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,12 +20,17 @@ from ...language.vocabulary import (
 )
 from ..search import BEAMS, Step
 from .beams import beam_search
+from .labels import write_labels
 
 Report = dict[Section, list[str]]  # sentences
+
+_FIRST_SAT = {"embedding_size": 128, "annotation_size": 64, "hidden_size": 256}
 
 
 @dataclass(frozen=True)
 class CaptionerConfig:
+    """The defaults are those of folders that were saved before a field was added."""
+
     architecture: str
     tokens: list[str]
     channels: int
@@ -33,11 +39,12 @@ class CaptionerConfig:
     archive_size: int = 0
     token_bonus: float = 0.0
     gpt: dict[str, Any] = field(default_factory=dict)  # a `GptConfig`, for those that have one
-
-
-def normalised(features: Tensor) -> Tensor:
-    """Encoders differ a hundredfold in the scale of their features."""
-    return F.group_norm(features, 1)
+    sat: dict[str, Any] = field(default_factory=_FIRST_SAT.copy)  # sizes, as in `SatConfig`
+    attention_size: int = 128  # of GPT's attention to the film
+    attention_heads: int = 2
+    overview: bool = False  # whether it is also given an `Overview` of the film
+    recalls_labels: bool = False  # whether SAT is given its own labels again at every word
+    label_from: float | None = None  # the chance from which a label is written; else beams choose
 
 
 class Captioner(nn.Module):
@@ -49,14 +56,23 @@ class Captioner(nn.Module):
         super().__init__()
         self.config, self.vocabulary = config, Vocabulary(config.tokens)
 
+    def attended_map(self, features: Tensor) -> Tensor:
+        """Pooled to its places, and normalised, as encoders differ a hundredfold in scale."""
+        return F.group_norm(F.adaptive_avg_pool2d(features, math.isqrt(self.config.places)), 1)
+
     def steps(self, features: Tensor) -> Step:
         raise NotImplementedError
 
+    def openings(self, features: Tensor) -> list[list[int]]:
+        """What beam search goes on from."""
+        if (threshold := self.config.label_from) is None:
+            return [self.vocabulary.encode([OPENING])] * len(features)
+        step = self.steps(features)
+        return write_labels(step, len(features), self.vocabulary, threshold, features.device)
+
     def write(self, features: Tensor, beams: int = BEAMS) -> list[list[int]]:
-        openings = [self.vocabulary.encode([OPENING])] * len(features)
-        return self.continue_texts(
-            self.steps(features.repeat_interleave(beams, 0)), openings, beams
-        )
+        step = self.steps(features.repeat_interleave(beams, dim=0))
+        return self.continue_texts(step, self.openings(features), beams)
 
     def continue_texts(
         self, step: Step, begun: list[list[int]], beams: int, until: str = END, rank: int = 0

@@ -2,9 +2,9 @@
 
 from torch import Tensor
 
-from ...language.vocabulary import CONTINUE, OPENING
+from ...language.vocabulary import CONTINUE
 from ..gpt import GptConfig, Network, build_network
-from ..search import BEAMS
+from ..search import BEAMS, Step
 from .captioner import Captioner, CaptionerConfig
 from .gpt_steps import gpt_steps
 from .sat_alone import SatAlone
@@ -15,9 +15,11 @@ class Stacked(Captioner):
         super().__init__(config)
         self.sat, self.gpt = SatAlone(config), gpt or build_network(GptConfig(**config.gpt))
 
+    def steps(self, features: Tensor) -> Step:
+        return self.sat.steps(features)
+
     def write(self, features: Tensor, beams: int = BEAMS) -> list[list[int]]:
-        features = features.repeat_interleave(beams, dim=0)
-        openings = [self.vocabulary.encode([OPENING])] * (len(features) // beams)
-        begun = self.continue_texts(self.sat.steps(features), openings, beams, until=CONTINUE)
+        sat = self.steps(features.repeat_interleave(beams, dim=0))
+        begun = self.continue_texts(sat, self.openings(features), beams, until=CONTINUE)
         gpt = gpt_steps(self.gpt)
         return self.continue_texts(gpt, begun, beams, rank=self.config.beam_rank)

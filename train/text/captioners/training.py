@@ -1,10 +1,11 @@
-"""What every captioner learns from, and how its checkpoint is chosen."""
+"""What every captioner learns from, and what is chosen on studies held back from that."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -13,22 +14,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from cxrcap.language.findings import SCORED
-from cxrcap.language.labeller import Mention, affirmed_findings
-from cxrcap.language.text import split_sentences
-from cxrcap.language.vocabulary import (
-    CONTINUE,
-    END,
-    IMPRESSION,
-    MARKERS,
-    OPENING,
-    REPORT,
-    Vocabulary,
-    head_of,
-    words_of,
-)
-from cxrcap.models.captioners.beams import MAX_TOKENS
+from cxrcap.language.vocabulary import END, MARKERS, Vocabulary
 from cxrcap.models.captioners.captioner import Captioner, CaptionerConfig, Report
+from cxrcap.models.captioners.labels import LABELS
+from cxrcap.models.captioners.overview import Overview
 from cxrcap.models.gpt import GptConfig, Network
 from cxrcap.models.search import BEAMS
 
@@ -36,34 +25,21 @@ from ...cluster import accelerator
 from ...data.features import Features
 from ...data.studies import Study
 from ...loop import batches_by_length, fit
-from ...loop.schedule import USUAL, Choices, Schedule
+from ...loop.schedule import PAPER, USUAL, Choices, Schedule
 from ...metrics.overlap import word_overlap
-from ..pretrained_gpt import PRETRAINED_GPT
+from ..gpt import LENGTH_STEP
 from ..texts import MIN_COUNT
+from .targets import Batch, weighted_tokens
 
-_BATCH_SIZE = 16
-_CHOICE_SHARE, _CHOICE_STUDIES = 20, 128  # one study in 20 is kept back, up to 128
+_HELD_BACK_SHARE, _HELD_BACK_STUDIES = 20, 128  # one study in 20, up to 128
 # Without it beam search halves long reports. Short ones get none, as it would make them repeat.
 _TOKEN_BONUS, _BONUS_LENGTHS = 1.2, (20, 40)
-_CHOICE = "geometric mean of BLEU-n"
+_BLEU, _LIKELIHOOD = "geometric mean of BLEU-n", "minus the held-back loss"
+_HALVINGS = 7  # in the search for a threshold
+_FILMS_AT_ONCE = 64
+_GRID = 8  # a finer map is pooled, as in the paper: attending to it takes most of SAT's time
 
-Loss = Callable[[Tensor, Tensor, list[int]], Tensor]  # of maps, texts, and their studies' rows
-
-
-def tokens_of(study: Study, labels_first: bool) -> list[str]:
-    """The report as it was written. GPT takes over from SAT halfway through Findings."""
-    stated = affirmed_findings(f"{study.findings}\n{study.impression}") if labels_first else ()
-    findings = split_sentences(study.findings)
-    half = (len(findings) + 1) // 2
-    return [
-        *(OPENING, *head_of(Mention(name) for name in SCORED if name in stated), REPORT),
-        *(*words_of(findings[:half]), CONTINUE, *words_of(findings[half:])),
-        *(IMPRESSION, *words_of(split_sentences(study.impression)), END),
-    ][:MAX_TOKENS]
-
-
-def word_loss(scores: Tensor, texts: Tensor) -> Tensor:
-    return F.cross_entropy(scores.flatten(0, 1), texts[:, 1:].flatten(), ignore_index=0)
+Kind = TypeVar("Kind", bound=Captioner)
 
 
 def as_text(sentences: Sequence[str]) -> str:
@@ -72,9 +48,10 @@ def as_text(sentences: Sequence[str]) -> str:
 
 @torch.no_grad()
 def caption(captioner: Captioner, features: Features, beams: int = BEAMS) -> list[Report]:
-    device = accelerator().device
+    device, batches = accelerator().device, features.batches(_FILMS_AT_ONCE)
     captioner.to(device).eval()
-    return [r for maps in features.batches() for r in captioner.reports(maps.to(device), beams)]
+    with accelerator().autocast():
+        return [r for maps in batches for r in captioner.reports(maps.to(device), beams)]
 
 
 @dataclass(frozen=True)
@@ -85,19 +62,31 @@ class CaptionTraining:
     work: Path
     encoder: str  # names the states that depend on it
     choices: Choices = USUAL
+    gpt: str | None = None  # a GPT-2 or a model folder; by default each method's own
+    # What makes a captioner name findings. `train compare` leaves each out in turn.
     labels_first: bool = True
-    gpt: str = PRETRAINED_GPT
+    weighted: bool = True
+    overview: bool = True
+    thresholded: bool = True
+
+    @property
+    def is_paper_size(self) -> bool:
+        return self.choices.size == PAPER
+
+    @cached_property
+    def _tokens(self) -> list[list[tuple[str, float]]]:
+        return [weighted_tokens(study, self.labels_first) for study in self.studies]
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        counts = Counter(word for s in self.studies for word in set(tokens_of(s, False)))
+        counts = Counter(word for text in self._tokens for word in dict(text))
         words = {word for word, count in counts.items() if count >= MIN_COUNT} | {"."}
         return Vocabulary([*MARKERS, END, *sorted(words - {*MARKERS, END})])
 
     @cached_property
     def texts(self) -> list[Tensor]:
-        tokens = (tokens_of(study, self.labels_first) for study in self.studies)
-        return [torch.tensor(self.vocabulary.encode(text)) for text in tokens]
+        encode = self.vocabulary.encode
+        return [torch.tensor(encode(word for word, _ in text)) for text in self._tokens]
 
     @cached_property
     def rows(self) -> list[int]:
@@ -105,71 +94,104 @@ class CaptionTraining:
         rows = range(len(self.studies))
         return [row for row in rows if self.studies[row].findings] or list(rows)
 
-    def config(
-        self, kind: type[Captioner], gpt: Network | None = None, **options: int
-    ) -> CaptionerConfig:
+    @property
+    def held_back(self) -> list[int]:
+        return self.rows[::_HELD_BACK_SHARE][:_HELD_BACK_STUDIES]
+
+    def build(self, kind: type[Kind], gpt: Network | None = None, **options: Any) -> Kind:
+        """Untrained but for `gpt`. `options` are fields of its `CaptionerConfig`."""
         torch.manual_seed(self.choices.seed)
-        shape = (self.features.channels, self.features.grid**2)
         length = np.mean([len(self.texts[row]) for row in self.rows])
-        bonus = float(np.interp(length, _BONUS_LENGTHS, (0, _TOKEN_BONUS)))
-        tokens = self.vocabulary.tokens
-        sizes = asdict(GptConfig.of(gpt)) if gpt else {}
-        return CaptionerConfig(
-            kind.__name__, tokens, *shape, token_bonus=bonus, gpt=sizes, **options
+        config = CaptionerConfig(
+            kind.__name__,
+            self.vocabulary.tokens,
+            self.features.channels,
+            min(self.features.grid, _GRID) ** 2,
+            token_bonus=float(np.interp(length, _BONUS_LENGTHS, (0, _TOKEN_BONUS))),
+            gpt=asdict(GptConfig.of(gpt)) if gpt else {},
+            overview=self.overview,
+            recalls_labels=True,
+            **options,
         )
+        captioner = kind(config, *([gpt] if gpt else []))
+        for part in captioner.modules():
+            if isinstance(part, Overview):
+                part.standardise_by(self.features.batches())
+        return captioner
+
+    def _batch(self, rows: list[int]) -> Batch:
+        texts = pad_sequence([self.texts[row] for row in rows], True)
+        weights = pad_sequence([torch.tensor([w for _, w in self._tokens[r]]) for r in rows], True)
+        padding = (0, (1 - texts.shape[1]) % LENGTH_STEP)
+        texts, weights = (F.pad(part, padding) for part in (texts, weights))
+        parts = (self.features.maps(rows), texts, weights if self.weighted else weights.sign())
+        return Batch(rows, *(part.to(accelerator().device) for part in parts))
+
+    def _batches(self, rows: Sequence[int], size: int, seed: int = 0) -> list[list[int]]:
+        return batches_by_length([(len(self.texts[row]), row) for row in rows], size, seed)
 
     def fit(
         self,
         name: str,
         model: nn.Module,
-        loss: Loss,
+        loss: Callable[[Batch], Tensor],
+        usual: Schedule,
         *,
-        epochs: int,
-        rate: float,
-        judged: Captioner | None = None,
+        by_bleu: Captioner | None = None,
+        rate_shares: Mapping[nn.Parameter, float] | None = None,
     ) -> None:
-        """Ends at the checkpoint where `judged`, decoding greedily, scores best.
+        """Ends at the checkpoint with the least held-back loss, or where `by_bleu` writes best.
 
         Methods that share a part give it one `name`, and it is trained once.
         """
-        choice = self.rows[::_CHOICE_SHARE][:_CHOICE_STUDIES]
-        rows = [(len(self.texts[row]), row) for row in sorted(set(self.rows) - set(choice))]
-        schedule = self.choices.schedule("captioner", Schedule(epochs, rate, _BATCH_SIZE))
-        rounds, device = schedule.epoch_seeds(), accelerator().device
+        schedule = self.choices.schedule("captioner", usual)
+        rows, size = sorted(set(self.rows) - set(self.held_back)), schedule.batch_size
 
-        def loss_of(batch: list[int]) -> Tensor:
-            texts = pad_sequence([self.texts[row] for row in batch], batch_first=True)
-            return loss(self.features.maps(batch).to(device), texts.to(device), batch)
-
+        @torch.no_grad()
         def check(_: nn.Module) -> dict[str, float]:
-            assert judged
-            reports = caption(judged, self.features.subset(choice), beams=1)
-            references = [self.studies[row].findings for row in choice]
-            scores = word_overlap(references, [as_text(r["findings"]) for r in reports])
-            return {_CHOICE: float(gmean([scores[f"BLEU-{n}"] for n in range(1, 5)]))}
+            if by_bleu:
+                return {_BLEU: self._bleu(by_bleu)}
+            with accelerator().autocast():
+                losses = [loss(self._batch(some)) for some in self._batches(self.held_back, size)]
+            return {_LIKELIHOOD: -float(torch.stack(losses).mean())}
 
+        name += "-no-head" * (not self.labels_first) + "-unweighted" * (not self.weighted)
         fit(
-            model.to(device),
-            [
-                batch
-                for epoch in rounds
-                for batch in batches_by_length(rows, schedule.batch_size, epoch)
-            ],
-            loss_of,
+            model.to(accelerator().device),
+            [batch for seed in schedule.epoch_seeds() for batch in self._batches(rows, size, seed)],
+            lambda batch: loss(self._batch(batch)),
             learning_rate=schedule.learning_rate,
             seed=schedule.seed,
-            check=check if judged else None,
-            choose_by=_CHOICE,
-            state_file=self.work / f"{name}{'' if self.labels_first else '-no-head'}.state",
+            rate_shares=rate_shares,
+            check=check,
+            choose_by=_BLEU if by_bleu else _LIKELIHOOD,
+            state_file=self.work / f"{name}.state",
         )
 
-    def teach(self, name: str, captioner: Captioner, *, epochs: int, rate: float) -> None:
-        """By teacher forcing."""
-        self.fit(
-            f"{name}-{self.encoder}",
-            captioner,
-            lambda maps, texts, _: word_loss(captioner(maps, texts), texts),
-            epochs=epochs,
-            rate=rate,
-            judged=captioner,
-        )
+    def on_films(self, name: str) -> str:
+        """The name for the state of a part that looks at the features."""
+        return f"{name}-{self.encoder}" + "-no-overview" * (not self.overview)
+
+    def _bleu(self, captioner: Captioner) -> float:
+        reports = caption(captioner, self.features.subset(self.held_back), beams=1)
+        references = [self.studies[row].findings for row in self.held_back]
+        scores = word_overlap(references, [as_text(r["findings"]) for r in reports])
+        return float(gmean([scores[f"BLEU-{n}"] for n in range(1, 5)]))
+
+    @torch.no_grad()
+    def with_threshold(self, captioner: Kind) -> Kind:
+        """It then writes as many labels for the held-back films as their reports have."""
+        if not (self.labels_first and self.thresholded):
+            return captioner
+        device, labels = accelerator().device, set(self.vocabulary.encode(LABELS))
+        maps = self.features.maps(self.held_back).to(device)
+        wanted = sum(t in labels for row in self.held_back for t in self.texts[row].tolist())
+        captioner.to(device).eval()
+        low, high = 0.0, 1.0
+        for _ in range(_HALVINGS):
+            captioner.config = replace(captioner.config, label_from=(middle := (low + high) / 2))
+            written = sum(t in labels for text in captioner.openings(maps) for t in text)
+            if written == wanted:
+                break
+            low, high = (middle, high) if written > wanted else (low, middle)
+        return captioner
