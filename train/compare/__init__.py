@@ -19,11 +19,20 @@ from ..data.work import claim
 from ..loop.schedule import USUAL, Choices
 from ..metrics.scores import Estimate
 from ..metrics.tables import as_markdown
-from .captions import caption_rows, compare_captions
+from ..text.pretrained_gpt import check_gpt
+from .captions import ABLATION_RANKINGS, caption_rows, compare_captions
 from .concepts import compare_concepts
 from .folds import OWN_ENCODER, Folds
+from .rankings import CAPTION_RANKINGS, CONCEPT_RANKINGS, ranking_table
 
 _PLOTTED = {"concepts": ("F1", "mean AUROC"), "captions": ("micro F1", "BLEU-4", "ROUGE-L")}
+_RANKINGS = {
+    "concepts": {"the paper's rankings": CONCEPT_RANKINGS},
+    "captions": {
+        "the papers' rankings": CAPTION_RANKINGS,
+        "what each part adds": ABLATION_RANKINGS,
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,7 @@ class Plan:
     only: Sequence[str] = ()
     secondary: Sequence[str] = tuple(SCORED)
     scores: Sequence[str] = ()
+    gpt: str | None = None  # a GPT-2 or a model folder; by default each method's own
 
 
 def _plot(rows: dict[str, dict[str, Any]], columns: Sequence[str], path: Path) -> None:
@@ -58,6 +68,8 @@ def compare(data: Path, engine: Engine, out: Path, plan: Plan) -> str:
         raise DataError(f"--only names {', '.join(unknown)}. The methods are {', '.join(known)}.")
     if plan.folds == 1:
         raise DataError("--folds needs 2 or more.")
+    if plan.gpt:
+        check_gpt(plan.gpt)
     training, validation, concepts = coded_studies(data, plan.limit)
     if unknown := sorted(set(plan.secondary) - set(concepts)):
         raise DataError(f"--secondary names {', '.join(unknown)}, with too few cases in {data}.")
@@ -65,18 +77,22 @@ def compare(data: Path, engine: Engine, out: Path, plan: Plan) -> str:
     work, names, cluster = out / "work", plan.only or known, accelerator()
     texts = [(s.name, s.findings, s.impression) for s in training + validation]
     with cluster.main_process_first():
-        claim(work, (engine.version, plan.choices, plan.folds, encoder, texts, concepts))
+        claim(work, (engine.version, plan.choices, plan.folds, plan.gpt, encoder, texts, concepts))
     caches = [data.with_name(CACHE_NAME), work / CACHE_NAME]
     folds = Folds(training, validation, concepts, plan.folds, engine, caches, work)
     results = {"concepts": compare_concepts(folds, names, encoder, plan.choices, plan.secondary)}
     if set(names) - set(METHODS):
-        results["captions"] = compare_captions(folds, names, encoder, plan.choices, plan.scores)
+        results["captions"] = compare_captions(
+            folds, names, encoder, plan.choices, plan.gpt, plan.scores
+        )
 
     scored = f"{len(folds.scored())} studies, {f'{plan.folds} folds' if plan.folds else 'val'}"
     heading, tables = {"model": engine.version, "encoder": encoder, "scored on": scored}, []
     for kind, rows in results.items():
         if rows and cluster.is_main_process:
             _plot(rows, _PLOTTED[kind], out / f"{kind}.png")
-            tables.append(as_markdown(heading | {kind: rows}))
+            tested = {title: ranking_table(rows, some) for title, some in _RANKINGS[kind].items()}
+            shown = {kind: rows} | {title: one for title, one in tested.items() if one}
+            tables.append(as_markdown(heading | shown))
             (out / f"{kind}.md").write_text(tables[-1] + "\n", encoding="utf-8")
     return "\n\n".join(tables)

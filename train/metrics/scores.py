@@ -46,17 +46,26 @@ def calibration_error(truth: Labels, probabilities: NDArray[np.float64]) -> floa
     return float(abs(np.bincount(bins, (probabilities - truth).ravel())).sum() / truth.size)
 
 
+def _resampled(score: Callable[[NDArray[np.intp]], Any], count: int) -> NDArray[np.float64]:
+    """Every score of `count` studies gets the same resamples, so any two are paired."""
+    generator = np.random.default_rng(0)
+    return np.array([score(generator.integers(count, size=count)) for _ in range(_RESAMPLES)])
+
+
+def _middle(values: NDArray[np.float64]) -> list[Any]:
+    return np.nanpercentile(values, [2.5, 97.5], axis=0).tolist()
+
+
 def interval(score: Callable[[NDArray[np.intp]], Any], count: int) -> list[Any]:
     """95% bootstrap interval of `score`, which is given the indices of each resample."""
-    generator = np.random.default_rng(0)
-    resamples = (generator.integers(count, size=count) for _ in range(_RESAMPLES))
-    return np.nanpercentile([score(rows) for rows in resamples], [2.5, 97.5], axis=0).tolist()
+    return _middle(_resampled(score, count))
 
 
 class Estimate(float):
     """A score that also knows its 95% interval."""
 
     interval: list[float]
+    resampled: NDArray[np.float64]  # only where `estimate` made it
 
     @classmethod
     def of(cls, value: float, interval: Sequence[float]) -> "Estimate":
@@ -66,7 +75,15 @@ class Estimate(float):
 
 
 def estimate(score: Callable[[NDArray[np.intp]], Any], count: int) -> Estimate:
-    return Estimate.of(score(np.arange(count)), interval(score, count))
+    resampled = _resampled(score, count)
+    whole = Estimate.of(score(np.arange(count)), _middle(resampled))
+    whole.resampled = resampled
+    return whole
+
+
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    """Of two `estimate`s on the same studies, with its paired bootstrap interval."""
+    return Estimate.of(first - second, _middle(first.resampled - second.resampled))
 
 
 def proportion(outcomes: Sequence[bool] | Labels) -> Estimate:

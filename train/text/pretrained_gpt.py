@@ -46,7 +46,9 @@ def _fetching(name: str, part: str) -> Iterator[None]:
         if Path(name).exists():
             advice = "Give a folder that `save_pretrained` wrote, for both model and tokenizer."
         elif is_offline_mode():
-            advice = "It is not in the cache, and HF_HUB_OFFLINE is set. Unset it, or give a folder."
+            advice = (
+                "It is not in the cache, and HF_HUB_OFFLINE is set. Unset it, or give a folder."
+            )
         else:
             advice = "Check the name or path, and that huggingface.co can be reached."
         raise CxrcapError(f"The {part} of the GPT {name} cannot be loaded. {advice}") from error
@@ -84,7 +86,10 @@ def _whole_network(name: str) -> Network:
 
 def check_gpt(name: str) -> None:
     """Downloads it, and says what is wrong with it before hours of training, not after."""
-    tokens, embeddings = _whole_tokenizer(name).get_vocab_size(False), _whole_network(name).config.vocab_size
+    tokens, embeddings = (
+        _whole_tokenizer(name).get_vocab_size(False),
+        _whole_network(name).config.vocab_size,
+    )
     if tokens > embeddings:
         raise CxrcapError(
             f"The tokenizer of {name} has {tokens} tokens, but its network has {embeddings}. "

@@ -18,7 +18,7 @@ from cxrcap.models.captioners.stacked import Stacked
 from ...loop.schedule import Schedule
 from ..sizes import PAPER_SAT_SCHEDULE, gpt_name, paper_sat
 from .language_model import language_model
-from .targets import Batch, word_loss
+from .targets import word_loss
 from .training import CaptionTraining
 
 _SAT_SCHEDULE = Schedule(10, 5e-3, 16)
