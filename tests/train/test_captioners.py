@@ -1,23 +1,28 @@
 import json
 import shutil
 from copy import copy
+from dataclasses import replace
 
 import pytest
 import torch
 
 from cxrcap import Engine
 from cxrcap.language.labeller import Mention
+from cxrcap.language.vocabulary import MARKERS, Vocabulary
 from cxrcap.models.captioners.beams import beam_search
 from cxrcap.models.captioners.captioner import CaptionerConfig
 from cxrcap.models.captioners.gpt_steps import gpt_scores, gpt_steps
+from cxrcap.models.captioners.labels import write_labels
 from cxrcap.models.captioners.retrieval import Retrieval
+from cxrcap.models.captioners.sat_alone import SatAlone
 from cxrcap.models.checkpoint import load_model, save_model, shipped_model
 from cxrcap.models.gpt import GptConfig, build_network
 from train.data.features import encode
 from train.data.studies import Study
-from train.loop.schedule import Choices
+from train.loop.schedule import EVERY_STAGE, PAPER, Choices
 from train.text.captioners import CAPTIONERS
-from train.text.captioners.training import CaptionTraining, caption, tokens_of
+from train.text.captioners.targets import weighted_tokens
+from train.text.captioners.training import CaptionTraining, caption
 
 from ..films import CHEST
 from ..test_engine import assert_faithful
@@ -55,7 +60,7 @@ def training(tmp_path_factory):
     ],
 )
 def test_every_captioner_learns_and_runs_in_the_engine(training, name, tmp_path, monkeypatch):
-    monkeypatch.setattr("train.text.captioners.selivanov.pretrained_gpt", random_gpt)
+    monkeypatch.setattr("train.text.captioners.language_model.pretrained_gpt", random_gpt)
     model = load_model(shipped_model())
     model.captioner = CAPTIONERS[name](training)
     normal, sick = caption(model.captioner, training.features.subset([2, 3]))
@@ -76,7 +81,8 @@ def test_every_captioner_learns_and_runs_in_the_engine(training, name, tmp_path,
 
 def test_a_captioners_sentences_stand_only_where_the_calls_allow(engine, chest_draft, monkeypatch):
     said = "The heart is markedly enlarged. The aorta is quite tortuous. Osseous structures intact."
-    words = tokens_of(Study("", "", None, None, said, "", None), labels_first=False)
+    study = Study("", "", None, None, said, "", None)
+    words = [word for word, _ in weighted_tokens(study, labels_first=False)]
     captioner = Retrieval(
         CaptionerConfig("Retrieval", ["<pad>", "<unknown>", *words], 256, 256, 0, 1)
     )
@@ -89,19 +95,59 @@ def test_a_captioners_sentences_stand_only_where_the_calls_allow(engine, chest_d
     assert "enlarged" not in draft.findings
 
 
-def test_the_label_head_comes_before_the_report():
+def test_the_label_head_comes_before_the_report_and_findings_count_for_more():
     study = Study("", "", None, None, *REPORTS[1], None)
-    assert tokens_of(study, labels_first=True)[1:3] == ["<cardiomegaly>", "<report>"]
-    assert "<cardiomegaly>" not in tokens_of(study, labels_first=False)
+    weights = dict(weighted_tokens(study, labels_first=True))
+    assert list(weights)[1:3] == ["<cardiomegaly>", "<report>"]
+    assert weights["<cardiomegaly>"] > weights["enlarged"] > weights["pneumothorax"]
+    assert "<cardiomegaly>" not in dict(weighted_tokens(study, labels_first=False))
 
 
-def test_the_checkpoint_with_the_best_bleu_is_kept(training):
-    CAPTIONERS["sat"](training)
-    curve = [
-        json.loads(line) for line in (training.work / "sat-toy.curve").read_text().splitlines()
-    ]
-    kept = torch.load(training.work / "sat-toy.state")["score"]
-    assert kept == max(point["geometric mean of BLEU-n"] for point in curve)
+def test_a_label_is_written_from_its_threshold_though_no_label_is_likelier():
+    vocabulary = Vocabulary(MARKERS)
+    chances = torch.zeros(1, len(vocabulary))
+    # The aorta has 0.3 in 0.8 of what the heart, which comes first, leaves.
+    chances[0, vocabulary.encode(["<cardiomegaly>", "<aorta>", "<report>"])] = torch.tensor(
+        [0.2, 0.3, 0.5]
+    )
+
+    def labels(threshold):
+        (text,) = write_labels(lambda *_: chances.log(), 1, vocabulary, threshold, chances.device)
+        return [vocabulary.tokens[token] for token in text[1:]]
+
+    assert labels(0.4) == ["<report>"]
+    assert labels(0.35) == ["<aorta>", "<report>"]
+    assert labels(0.15) == ["<cardiomegaly>", "<aorta>", "<report>"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["sat", *(pytest.param(n, marks=pytest.mark.slow) for n in ("stacked", "cross-attention"))],
+)
+def test_the_papers_size_has_its_widths_beam_and_checkpoint(training, name, tmp_path, monkeypatch):
+    monkeypatch.setattr("train.text.captioners.language_model.pretrained_gpt", random_gpt)
+    choices = Choices(epochs=1, batch_size={EVERY_STAGE: 16}, size=PAPER)
+    config = CAPTIONERS[name](replace(training, work=tmp_path, choices=choices)).config
+    if name == "cross-attention":
+        assert (config.attention_size, config.attention_heads) == (384, 6)
+        return
+    assert (config.sat["embedding_size"], config.sat["hidden_size"]) == (100, 512)
+    assert config.beam_rank == (name == "stacked")
+    (point,) = map(json.loads, (tmp_path / "sat-toy.curve").read_text().splitlines())
+    assert torch.load(tmp_path / "sat-toy.state")["score"] == point["geometric mean of BLEU-n"]
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("options", [{}, {"overview": True, "recalls_labels": True}])
+def test_sat_steps_as_it_reads_when_a_film_drops_out(options):
+    sat = SatAlone(CaptionerConfig("SatAlone", list(MARKERS), 8, 4, **options)).eval()
+    maps, text = torch.randn(2, 8, 4, 4), ["<opening>", "<aorta>", "<report>", "<start>"]
+    texts = torch.tensor([sat.vocabulary.encode(text)] * 2)
+    step = sat.steps(maps)
+    step(texts[:, 0], torch.tensor([0, 1]))
+    step(texts[:, 1], torch.tensor([0, 1]))
+    alone = step(texts[1:, 2], torch.tensor([1]))
+    assert torch.allclose(alone, sat(maps, texts)[1:, -1], atol=1e-5)
 
 
 def test_beams_find_what_a_greedy_search_misses():

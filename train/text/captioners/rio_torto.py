@@ -15,10 +15,10 @@ from .language_model import in_captioners_words, language_model
 from .targets import Batch, word_loss
 from .training import CaptionTraining
 
-_SCHEDULE = Schedule(2, 2e-4, 16)
+_SCHEDULE = Schedule(1, 2e-4, 16)
 # The paper gives no schedule. Its GPT is not fine-tuned alone first, so it takes longer.
 _PAPER_SCHEDULE = replace(_SCHEDULE, epochs=10)
-_NEW_RATE_SHARE = 5.0  # for the layers that were not pretrained
+_NEW_RATE_SHARE = 10.0  # for the layers that were not pretrained
 
 
 def retrieval(training: CaptionTraining) -> Retrieval:

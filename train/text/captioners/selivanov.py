@@ -21,7 +21,7 @@ from .language_model import language_model
 from .targets import word_loss
 from .training import CaptionTraining
 
-_SAT_SCHEDULE = Schedule(10, 5e-3, 16)
+_SAT_SCHEDULE = Schedule(8, 5e-3, 16)
 # The paper gives no schedule for these two, so both sizes have the same.
 _FUSION_SCHEDULE = Schedule(1, 2e-3, 16)
 _TOGETHER_SCHEDULE = replace(_FUSION_SCHEDULE, learning_rate=1e-4)
