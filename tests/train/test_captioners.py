@@ -165,6 +165,16 @@ def test_beams_find_what_a_greedy_search_misses():
     assert search([[1]], beams=2, rank=1) == [[1, 2, 4]]
 
 
+def test_a_beam_gains_nothing_by_repeating_itself():
+    table = torch.tensor([[1, 1, 1, 1], [0, 0, 1, 0], [0, 4, 0, 6], [1, 1, 1, 1]]).log()
+
+    def length(**options):
+        rules = {"beams": 2, "stops": [3], "barred": [0], "bonus": 1.0, "device": table.device}
+        return len(beam_search(lambda tokens, _: table[tokens], [[1]], **rules, **options)[0])
+
+    assert length(bonus_for_repeats=False) < 10 < length()
+
+
 @torch.no_grad()
 def test_stepping_reordered_beams_equals_reading_them_whole():
     gpt, texts = random_gpt("", range(9)).eval(), torch.tensor([[1, 2, 3], [4, 5, 6]])

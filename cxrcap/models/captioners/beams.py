@@ -7,12 +7,19 @@ by `search.best_sentence`, which scores a second beam only where the model is un
 from collections.abc import Sequence
 
 import torch
+from torch import Tensor
 from torch.nn import functional as F
 
 from ..search import Step
 
 MAX_TOKENS = 120
 _FREE = -1
+
+
+def _repeats(tokens: Tensor, size: int) -> Tensor:
+    """(beams, vocabulary): 1 for each next token that ends a run of three that the beam has."""
+    after_same = (tokens[:, :-2] == tokens[:, -2:-1]) & (tokens[:, 1:-1] == tokens[:, -1:])
+    return tokens.new_zeros(len(tokens), size).scatter_(1, tokens[:, 2:] * after_same, 1)
 
 
 def beam_search(
@@ -24,11 +31,13 @@ def beam_search(
     barred: list[int],
     rank: int = 0,
     bonus: float = 0.0,
+    bonus_for_repeats: bool = True,
     device: torch.device,
 ) -> list[list[int]]:
     """Each film's text as `begun`, taken on to one of `stops` by its best beam, or the `rank`th.
 
-    Each token adds `bonus` to its beam's log probability.
+    Each token adds `bonus` to its beam's log probability. With `bonus_for_repeats`, saying a
+    likely sentence over and over can be the best beam.
     """
     given = torch.tensor([(text + [_FREE] * MAX_TOKENS)[:MAX_TOKENS] for text in begun])
     given = given.to(device).repeat_interleave(beams, dim=0)
@@ -39,6 +48,8 @@ def beam_search(
     written: dict[int, list[int]] = {}
     for position in range(1, MAX_TOKENS):
         scores = step(tokens[:, -1], parents).float().log_softmax(dim=1) + bonus
+        if not bonus_for_repeats:
+            scores -= bonus * _repeats(tokens, scores.shape[1])
         scores[:, barred] = -torch.inf
         size, forced = scores.shape[1], given[:, position].masked_fill(done, 0)
         scores = scores.where(forced[:, None] == _FREE, F.one_hot(forced.relu(), size).log())

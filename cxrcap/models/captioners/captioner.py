@@ -42,6 +42,7 @@ class CaptionerConfig:
     sat: dict[str, Any] = field(default_factory=_FIRST_SAT.copy)  # sizes, as in `SatConfig`
     attention_size: int = 128  # of GPT's attention to the film
     attention_heads: int = 2
+    bonus_for_repeats: bool = True
     overview: bool = False  # whether it is also given an `Overview` of the film
     recalls_labels: bool = False  # whether SAT is given its own labels again at every word
     label_from: float | None = None  # the chance from which a label is written; else beams choose
@@ -87,6 +88,7 @@ class Captioner(nn.Module):
             barred=barred,
             rank=rank,
             bonus=self.config.token_bonus,
+            bonus_for_repeats=self.config.bonus_for_repeats,
             device=device,
         )
 

@@ -15,10 +15,11 @@ from .language_model import in_captioners_words, language_model
 from .targets import Batch, word_loss
 from .training import CaptionTraining
 
+_LABELS_SCHEDULE = Schedule(4, 1e-3, 32)
 _SCHEDULE = Schedule(1, 2e-4, 16)
 # The paper gives no schedule. Its GPT is not fine-tuned alone first, so it takes longer.
 _PAPER_SCHEDULE = replace(_SCHEDULE, epochs=10)
-_NEW_RATE_SHARE = 10.0  # for the layers that were not pretrained
+_NEW_RATE_SHARE = 2.0  # for the layers that were not pretrained
 
 
 def retrieval(training: CaptionTraining) -> Retrieval:
@@ -29,6 +30,17 @@ def retrieval(training: CaptionTraining) -> Retrieval:
     return captioner
 
 
+def _teach_labels(training: CaptionTraining, captioner: CrossAttention, gpt: str) -> None:
+    """The new layers need many steps, and a step on labels alone costs a fraction of a report's."""
+    training.fit(
+        training.on_films(f"cross-attention-labels-{Path(gpt).name}"),
+        captioner,
+        lambda batch: word_loss(captioner(batch.maps, batch.texts), batch),
+        _LABELS_SCHEDULE,
+        labels_alone=True,
+    )
+
+
 def cross_attention(training: CaptionTraining, concept_loss: bool = False) -> CrossAttention:
     """With `concept_loss`, a layer on the last token's state must also give the concepts."""
     gpt, sizes = training.gpt or PRETRAINED_GPT, {}
@@ -37,11 +49,14 @@ def cross_attention(training: CaptionTraining, concept_loss: bool = False) -> Cr
         sizes = {"attention_size": model.config.n_embd, "attention_heads": model.config.n_head}
     else:
         model, schedule = language_model(training, gpt), _SCHEDULE
-    pretrained = set(model.parameters())
+    pretrained = set(model.requires_grad_(False).parameters())
     captioner = training.build(CrossAttention, model, **sizes)
     for block in model.transformer.h:  # so that GPT starts as it was
         nn.init.zeros_(block.crossattention.output.weight)
         nn.init.zeros_(block.crossattention.output.bias)
+    if training.labels_first and not training.is_paper_size:
+        _teach_labels(training, captioner, gpt)
+    captioner.requires_grad_(True)
     classifier = nn.Linear(model.config.n_embd, training.labels.shape[1])
     nn.init.zeros_(classifier.weight)
     classifier.bias.data = training.labels.mean(dim=0).logit(eps=1e-3)

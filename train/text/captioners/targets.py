@@ -24,6 +24,13 @@ class Batch(NamedTuple):
     texts: Tensor  # (films, length)
     weights: Tensor  # (films, length); 0 for padding
 
+    def as_far_as(self, token: int) -> "Batch":
+        """With nothing after that token in any text."""
+        is_kept = (self.texts == token).flip(1).cumsum(dim=1).flip(1) > 0
+        length = int(is_kept.sum(dim=1).max())
+        texts, weights = ((part * is_kept)[:, :length] for part in (self.texts, self.weights))
+        return Batch(self.rows, self.maps, texts, weights)
+
 
 def _sentences(sentences: Sequence[str]) -> list[tuple[str, float]]:
     weights = (_FINDING_WEIGHT if SCORED.keys() & affirmed_findings(s) else 1.0 for s in sentences)

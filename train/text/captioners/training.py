@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from cxrcap.language.vocabulary import END, MARKERS, Vocabulary
+from cxrcap.language.vocabulary import END, MARKERS, REPORT, Vocabulary
 from cxrcap.models.captioners.captioner import Captioner, CaptionerConfig, Report
 from cxrcap.models.captioners.labels import LABELS
 from cxrcap.models.captioners.overview import Overview
@@ -109,6 +109,7 @@ class CaptionTraining:
             min(self.features.grid, _GRID) ** 2,
             token_bonus=float(np.interp(length, _BONUS_LENGTHS, (0, _TOKEN_BONUS))),
             gpt=asdict(GptConfig.of(gpt)) if gpt else {},
+            bonus_for_repeats=False,
             overview=self.overview,
             recalls_labels=True,
             **options,
@@ -127,9 +128,6 @@ class CaptionTraining:
         parts = (self.features.maps(rows), texts, weights if self.weighted else weights.sign())
         return Batch(rows, *(part.to(accelerator().device) for part in parts))
 
-    def _batches(self, rows: Sequence[int], size: int, seed: int = 0) -> list[list[int]]:
-        return batches_by_length([(len(self.texts[row]), row) for row in rows], size, seed)
-
     def fit(
         self,
         name: str,
@@ -137,6 +135,7 @@ class CaptionTraining:
         loss: Callable[[Batch], Tensor],
         usual: Schedule,
         *,
+        labels_alone: bool = False,
         by_bleu: Captioner | None = None,
         rate_shares: Mapping[nn.Parameter, float] | None = None,
     ) -> None:
@@ -147,19 +146,28 @@ class CaptionTraining:
         schedule = self.choices.schedule("captioner", usual)
         rows, size = sorted(set(self.rows) - set(self.held_back)), schedule.batch_size
 
+        def batches(some: Sequence[int], seed: int = 0) -> list[list[int]]:
+            # Labels need no padding spared, and by length a batch would be all normal or all not.
+            lengths = [(0 if labels_alone else len(self.texts[row]), row) for row in some]
+            return batches_by_length(lengths, size, seed)
+
+        def loss_of(some: list[int]) -> Tensor:
+            batch, (head_end,) = self._batch(some), self.vocabulary.encode([REPORT])
+            return loss(batch.as_far_as(head_end) if labels_alone else batch)
+
         @torch.no_grad()
         def check(_: nn.Module) -> dict[str, float]:
             if by_bleu:
                 return {_BLEU: self._bleu(by_bleu)}
             with accelerator().autocast():
-                losses = [loss(self._batch(some)) for some in self._batches(self.held_back, size)]
+                losses = list(map(loss_of, batches(self.held_back)))
             return {_LIKELIHOOD: -float(torch.stack(losses).mean())}
 
         name += "-no-head" * (not self.labels_first) + "-unweighted" * (not self.weighted)
         fit(
             model.to(accelerator().device),
-            [batch for seed in schedule.epoch_seeds() for batch in self._batches(rows, size, seed)],
-            lambda batch: loss(self._batch(batch)),
+            [batch for seed in schedule.epoch_seeds() for batch in batches(rows, seed)],
+            loss_of,
             learning_rate=schedule.learning_rate,
             seed=schedule.seed,
             rate_shares=rate_shares,
