@@ -30,7 +30,7 @@ from .loop.schedule import USUAL, Choices
 from .text.captioners import CAPTIONERS, DEFAULT_CAPTIONER
 from .text.captioners.training import CaptionTraining
 from .text.decoders import TextTraining, train_decoders, training_reports
-from .text.pretrained_gpt import PRETRAINED_GPT
+from .text.pretrained_gpt import PRETRAINED_GPT, check_gpt
 from .vision.pipeline import train_vision
 from .vision.pretrained import load_pretrained
 
@@ -61,8 +61,9 @@ def train_all(data: Path, out: Path, more_films: Path, recipe: Recipe) -> None:
         f"{len(studies)} reports, {len(corpus.unreported)} more labelled films, "
         f"{len(concepts)} concepts ({len(SCORED)} scored)"
     )
-    torch.manual_seed(choices.seed)  # for the layers that an encoder adds to its backbone
     with cluster.main_process_first():
+        check_gpt(recipe.gpt)
+        torch.manual_seed(choices.seed)  # for the layers that an encoder adds to its backbone
         start, *teachers = map(load_pretrained, (recipe.encoder, *recipe.teachers))
     anatomy = recipe.anatomy or shipped_model()
     segment, all_reports = load_anatomy(anatomy), training_reports(data, recipe.limit)

@@ -1,6 +1,6 @@
 """`train refit`: new calibration, levels and decoders for a model whose encoder stays as it is."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cxrcap import Engine
@@ -23,9 +23,9 @@ from .data.films import label_matrix
 from .data.image_cache import CACHE_NAME, ImageCache
 from .data.studies import DataError
 from .data.work import claim
-from .loop.schedule import Choices
+from .loop.schedule import USUAL, Choices
 from .text.decoders import TextTraining, train_decoders, training_reports
-from .text.pretrained_gpt import PRETRAINED_GPT
+from .text.pretrained_gpt import PRETRAINED_GPT, check_gpt
 from .vision.pipeline import refit_gate
 
 
@@ -43,19 +43,19 @@ def save_with_encoder_of(
         save_model(model, out)
 
 
-def refit(
-    data: Path,
-    folder: Path,
-    out: Path,
-    more_films: Path,
-    limit: int | None,
-    choices: Choices,
-    gpt: str = PRETRAINED_GPT,
-    keep_calls: bool = False,
-    anatomy: Path | None = None,
-) -> None:
-    """With `anatomy`, a folder that has that network, the model takes its crops from now on."""
+@dataclass(frozen=True)
+class Refit:
+    limit: int | None = None
+    choices: Choices = USUAL
+    gpt: str = PRETRAINED_GPT
+    keep_calls: bool = False
+    anatomy: Path | None = None  # a folder with that network, whose crops the model is to take
+
+
+def refit(data: Path, folder: Path, out: Path, more_films: Path, recipe: Refit) -> None:
     require_another_folder(folder, out)
+    check_gpt(recipe.gpt)
+    limit, choices, anatomy = recipe.limit, recipe.choices, recipe.anatomy
     model, work, encoder = load_model(folder), out / "work", FilmEncoder.of(Engine.load(folder))
     corpus = read_corpus(data, more_films, limit, concepts := model.settings.concepts)
     studies, reported, val = corpus.studies, corpus.reported, corpus.validation
@@ -76,11 +76,11 @@ def refit(
             fit_sides(model.ensemble, features, studies, concepts)
 
     settings = model.settings
-    if not keep_calls:
+    if not recipe.keep_calls:
         rates = evenly_mixed(truth, concepts)
         method = method_of(model.ensemble)
         settings = fit_calls(model.ensemble, method, val_features, val, concepts, rates)
         settings = settings.with_encoder_of(model.settings)
-    texts = TextTraining(reports, studies, features, work, choices, gpt)
+    texts = TextTraining(reports, studies, features, work, choices, recipe.gpt)
     fitted = train_decoders(settings, model.gate, model.ensemble, texts)
     save_with_encoder_of(folder, replace(fitted, captioner=model.captioner), out, anatomy)

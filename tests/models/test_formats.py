@@ -50,7 +50,7 @@ def test_a_model_of_format_1_still_drafts(tmp_path):
 def test_a_model_of_format_2_keeps_its_weights_and_gains_levels(tmp_path, chest_draft):
     shutil.copytree(shipped_model(), tmp_path, dirs_exist_ok=True)
     stored = json.loads((tmp_path / "settings.json").read_bytes())
-    for key in ("suggested_from", "ruled_out_below", "digests"):
+    for key in ("suggested_from", "ruled_out_below", "digests", "one_side_from", "hub_encoder"):
         del stored[key]
     gate = load((tmp_path / "gate.safetensors").read_bytes())
     notices = {name: gate[name][:2].clone() for name in ("notices.weight", "notices.bias")}
@@ -65,6 +65,18 @@ def test_a_model_of_format_2_keeps_its_weights_and_gains_levels(tmp_path, chest_
         assert (
             levels.ruled_out_below[name] < levels.suggested_from[name] < levels.present_from[name]
         )
+
+
+def test_a_model_of_format_4_keeps_its_calls_and_gains_no_bar_for_one_side(tmp_path, chest_draft):
+    shutil.copytree(shipped_model(), tmp_path, dirs_exist_ok=True)
+    stored = json.loads((tmp_path / "settings.json").read_bytes())
+    del stored["one_side_from"], stored["hub_encoder"]
+    (tmp_path / "settings.json").write_text(json.dumps(stored | {"format": 4}))
+    engine = Engine.load(tmp_path)
+    assert engine.model.settings.one_side_from is None
+    assert [c.probability for c in engine.draft(CHEST).concepts] == pytest.approx(
+        [c.probability for c in chest_draft.concepts], abs=1e-3
+    )
 
 
 def cut_gpt(words):

@@ -8,7 +8,7 @@ from cxrcap.settings import Settings
 from ..data.corpus import read_corpus
 from ..data.rows import DataError
 from ..pipeline import Recipe, train_all
-from ..refit import refit
+from ..refit import Refit, refit
 from ..vision.pipeline import make_anatomy
 from .options import choices_of, from_options
 
@@ -23,8 +23,7 @@ def run(options: Namespace, _: Settings) -> str:
         return f"The network is in {out}. Give that folder as --anatomy."
     if options.command == "refit":
         model = options.model or shipped_model()
-        kept = options.gpt, options.keep_calls, options.anatomy
-        refit(data, model, out, more_films, limit, choices, *kept)
+        refit(data, model, out, more_films, from_options(Refit, options))
     else:
         train_all(data, out, more_films, from_options(Recipe, options))
     return f"The model is in {out}. Its work/ is needed only to resume."
