@@ -32,15 +32,21 @@ class Batch(NamedTuple):
         return Batch(self.rows, self.maps, texts, weights)
 
 
+def stated_findings(text: str) -> list[str]:
+    """The scored ones, in the order of a head."""
+    affirmed = affirmed_findings(text)
+    return [name for name in SCORED if name in affirmed]
+
+
 def _sentences(sentences: Sequence[str]) -> list[tuple[str, float]]:
-    weights = (_FINDING_WEIGHT if SCORED.keys() & affirmed_findings(s) else 1.0 for s in sentences)
+    weights = (_FINDING_WEIGHT if stated_findings(s) else 1.0 for s in sentences)
     return [(word, w) for s, w in zip(sentences, weights, strict=True) for word in to_words(s)]
 
 
 def weighted_tokens(study: Study, labels_first: bool) -> list[tuple[str, float]]:
     """The report as it was written. GPT takes over from SAT halfway through Findings."""
-    stated = affirmed_findings(f"{study.findings}\n{study.impression}") if labels_first else ()
-    head = [OPENING, *head_of(Mention(name) for name in SCORED if name in stated), REPORT]
+    stated = stated_findings(f"{study.findings}\n{study.impression}") if labels_first else ()
+    head = [OPENING, *head_of(map(Mention, stated)), REPORT]
     findings = split_sentences(study.findings)
     half = (len(findings) + 1) // 2
     return [

@@ -29,13 +29,14 @@ from ...loop.schedule import PAPER, USUAL, Choices, Schedule
 from ...metrics.overlap import word_overlap
 from ..gpt import LENGTH_STEP
 from ..texts import MIN_COUNT
-from .targets import Batch, weighted_tokens
+from .targets import Batch, stated_findings, weighted_tokens
 
 _HELD_BACK_SHARE, _HELD_BACK_STUDIES = 20, 128  # one study in 20, up to 128
 # Without it beam search halves long reports. Short ones get none, as it would make them repeat.
 _TOKEN_BONUS, _BONUS_LENGTHS = 1.2, (20, 40)
 _BLEU, _LIKELIHOOD = "geometric mean of BLEU-n", "minus the held-back loss"
 _HALVINGS = 7  # in the search for a threshold
+_MOST_MADE_UP = 2.0  # times as many labels as the reports have
 _FILMS_AT_ONCE = 64
 _GRID = 8  # a finer map is pooled, as in the paper: attending to it takes most of SAT's time
 
@@ -186,20 +187,31 @@ class CaptionTraining:
         scores = word_overlap(references, [as_text(r["findings"]) for r in reports])
         return float(gmean([scores[f"BLEU-{n}"] for n in range(1, 5)]))
 
-    @torch.no_grad()
     def with_threshold(self, captioner: Kind) -> Kind:
-        """It then writes as many labels for the held-back films as their reports have."""
+        """Its texts then state about as many findings as the held-back reports do."""
         if not (self.labels_first and self.thresholded):
             return captioner
+        studies = [self.studies[row] for row in self.held_back]
+        wanted = sum(len(stated_findings(f"{s.findings}\n{s.impression}")) for s in studies)
+        self._aim_at(wanted, captioner)
+        # A text leaves out some of its labels. Writing is slow, so that is made up for only once.
+        reports = caption(captioner, self.features.subset(self.held_back))
+        texts = (as_text(report["findings"] + report["impression"]) for report in reports)
+        stated = sum(len(stated_findings(text)) for text in texts)
+        self._aim_at(round(wanted * min(wanted / max(stated, 1), _MOST_MADE_UP)), captioner)
+        return captioner
+
+    @torch.no_grad()
+    def _aim_at(self, count: int, captioner: Captioner) -> None:
+        """Sets the threshold at which it writes that many labels for the held-back films."""
         device, labels = accelerator().device, set(self.vocabulary.encode(LABELS))
         maps = self.features.maps(self.held_back).to(device)
-        wanted = sum(t in labels for row in self.held_back for t in self.texts[row].tolist())
         captioner.to(device).eval()
         low, high = 0.0, 1.0
         for _ in range(_HALVINGS):
             captioner.config = replace(captioner.config, label_from=(middle := (low + high) / 2))
-            written = sum(t in labels for text in captioner.openings(maps) for t in text)
-            if written == wanted:
+            with accelerator().autocast():
+                written = sum(t in labels for text in captioner.openings(maps) for t in text)
+            if written == count:
                 break
-            low, high = (middle, high) if written > wanted else (low, middle)
-        return captioner
+            low, high = (middle, high) if written > count else (low, middle)
