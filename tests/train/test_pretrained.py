@@ -71,6 +71,7 @@ def reloaded(start, folder):
 def test_a_cell_of_the_map_lies_over_its_part_of_the_film(tmp_path, family, grid):
     saved(family, tmp_path)
     encoder = load_pretrained(str(tmp_path)).encoder
+    assert encoder.config.rate_share == (0.5 if family in ("resnet", "timm") else 0.05)
     side = encoder.config.side
     films = torch.zeros(2, 1, side, side)
     films[1, :, : side // grid, -side // grid :] = 1

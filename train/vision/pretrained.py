@@ -88,7 +88,7 @@ def _from_hub(source: str) -> Encoder:
     config = EncoderConfig("hub", source, side, 0, 0, 0, side, 0, architecture, black, white)
     encoder = build_encoder(config, pretrained=True).eval()
     _, channels, grid, _ = encoder(torch.rand(1, 1, side, side))[0].shape
-    attends = any("att" in type(layer).__name__.lower() for layer in encoder.modules())
+    attends = any("Attention" in type(layer).__name__ for layer in encoder.modules())
     share = _TRANSFORMER_RATE_SHARE if attends else _CONVOLUTION_RATE_SHARE
     sizes = {"grid": grid, "channels": channels, "summary_size": channels}
     encoder.config = replace(config, **sizes, rate_share=share)
