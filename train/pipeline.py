@@ -30,7 +30,8 @@ from .loop.schedule import USUAL, Choices
 from .text.captioners import CAPTIONERS, DEFAULT_CAPTIONER
 from .text.captioners.training import CaptionTraining
 from .text.decoders import TextTraining, train_decoders, training_reports
-from .text.pretrained_gpt import PRETRAINED_GPT, check_gpt
+from .text.pretrained_gpt import check_gpt
+from .text.sizes import gpt_name
 from .vision.pipeline import train_vision
 from .vision.pretrained import load_pretrained
 
@@ -45,7 +46,7 @@ class Recipe:
     anatomy: Path | None = None  # a folder with that network; by default the shipped model's
     concepts: str = DEFAULT_METHOD
     captioner: str = DEFAULT_CAPTIONER
-    gpt: str = PRETRAINED_GPT
+    gpt: str | None = None
 
 
 def train_all(data: Path, out: Path, more_films: Path, recipe: Recipe) -> None:
@@ -62,7 +63,7 @@ def train_all(data: Path, out: Path, more_films: Path, recipe: Recipe) -> None:
         f"{len(concepts)} concepts ({len(SCORED)} scored)"
     )
     with cluster.main_process_first():
-        check_gpt(recipe.gpt)
+        check_gpt(gpt_name(recipe.gpt, choices))
         torch.manual_seed(choices.seed)  # for the layers that an encoder adds to its backbone
         start, *teachers = map(load_pretrained, (recipe.encoder, *recipe.teachers))
     anatomy = recipe.anatomy or shipped_model()

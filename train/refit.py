@@ -25,7 +25,8 @@ from .data.studies import DataError
 from .data.work import claim
 from .loop.schedule import USUAL, Choices
 from .text.decoders import TextTraining, train_decoders, training_reports
-from .text.pretrained_gpt import PRETRAINED_GPT, check_gpt
+from .text.pretrained_gpt import check_gpt
+from .text.sizes import gpt_name
 from .vision.pipeline import refit_gate
 
 
@@ -47,14 +48,14 @@ def save_with_encoder_of(
 class Refit:
     limit: int | None = None
     choices: Choices = USUAL
-    gpt: str = PRETRAINED_GPT
+    gpt: str | None = None
     keep_calls: bool = False
     anatomy: Path | None = None  # a folder with that network, whose crops the model is to take
 
 
 def refit(data: Path, folder: Path, out: Path, more_films: Path, recipe: Refit) -> None:
     require_another_folder(folder, out)
-    check_gpt(recipe.gpt)
+    check_gpt(gpt_name(recipe.gpt, recipe.choices))
     limit, choices, anatomy = recipe.limit, recipe.choices, recipe.anatomy
     model, work, encoder = load_model(folder), out / "work", FilmEncoder.of(Engine.load(folder))
     corpus = read_corpus(data, more_films, limit, concepts := model.settings.concepts)

@@ -1,7 +1,9 @@
 import pytest
 
 from train.__main__ import main
+from train.commands import learn
 from train.loop.schedule import EVERY_STAGE, Choices, Schedule
+from train.text.sizes import gpt_name
 
 USUAL = Schedule(4, 1e-3, 16)
 
@@ -35,3 +37,18 @@ def test_a_bad_value_is_named(capsys, flag, value):
         main(["all", "--data", "x.csv", "--out", "x", f"{flag}={value}"])
     error = capsys.readouterr().err
     assert any(repr(part) in error for part in value.split("="))
+
+
+@pytest.mark.parametrize(
+    ("flags", "gpt"),
+    [
+        ([], "distilbert/distilgpt2"),
+        (["--size", "paper"], "openai-community/gpt2"),
+        (["--size", "paper", "--gpt", "mine"], "mine"),
+    ],
+)
+def test_the_size_chooses_the_gpt_unless_the_user_does(monkeypatch, flags, gpt):
+    recipes = []
+    monkeypatch.setattr(learn, "train_all", lambda *given: recipes.append(given[-1]))
+    assert main(["all", "--data", "x.csv", "--out", "x", *flags]) == 0
+    assert gpt_name(recipes[0].gpt, recipes[0].choices) == gpt

@@ -90,9 +90,8 @@ def _gpt(command: ArgumentParser, meaning: str = ", or a model folder whose GPT 
 
     command.add_argument(
         "--gpt",
-        default=PRETRAINED_GPT,
         metavar="HUB_ID",
-        help=f"a GPT-2 to fine-tune{meaning}; default: %(default)s",
+        help=f"a GPT-2 to fine-tune{meaning}; default: {PRETRAINED_GPT}, or the paper's size",
     )
 
 

@@ -50,6 +50,5 @@ def build_ensemble(method: Method, training: Training) -> ConceptEnsemble:
     ensemble.centre = pooled.mean(dim=0)
     for step in method.steps:
         step(ensemble, training)
-    ensemble.archive = ensemble.embed(pooled[:, :, None, None])
-    ensemble.archive_labels = labels.bool()
+    ensemble.set_archive(pooled, labels)
     return ensemble.eval()

@@ -17,6 +17,8 @@ from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.spice import get_stanford_models
 from pycocoevalcap.spice.spice import Spice
 
+from cxrcap.errors import MissingExtraError
+
 from ..data.studies import DataError
 from .scores import Estimate, estimate
 
@@ -39,7 +41,7 @@ def check_available(scores: Sequence[str]) -> None:
     if {"METEOR", "SPICE"} & set(scores) and not shutil.which("java"):
         raise DataError("METEOR and SPICE need Java. Install it, or leave them out.")
     if "BERTScore" in scores and not find_spec("bert_score"):
-        raise DataError("BERTScore needs the package bert-score. Install it, or leave it out.")
+        raise MissingExtraError("bert-score")
     models = Path(get_stanford_models.SPICEDIR, "lib", f"{get_stanford_models.JAR}-models.jar")
     if "SPICE" in scores and not models.exists():
         raise DataError(
