@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -12,6 +13,12 @@ from .postgresql import PostgreSQL, find_programs
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_device(monkeypatch):
+    """`train` names its device in the environment, where a later test's app would find it."""
+    monkeypatch.setenv("CXRCAP_DEVICE", os.environ.get("CXRCAP_DEVICE", "auto"))
 
 
 @pytest.fixture(scope="session")

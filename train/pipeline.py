@@ -27,6 +27,7 @@ from .data.films import label_matrix
 from .data.studies import DataError
 from .data.work import claim, file_name
 from .loop.schedule import USUAL, Choices
+from .refit import require_another_folder
 from .text.captioners import CAPTIONERS, DEFAULT_CAPTIONER
 from .text.captioners.training import CaptionTraining
 from .text.decoders import TextTraining, train_decoders, training_reports
@@ -52,6 +53,7 @@ class Recipe:
 def train_all(data: Path, out: Path, more_films: Path, recipe: Recipe) -> None:
     if recipe.frozen and recipe.teachers:
         raise DataError("A --frozen encoder cannot learn from --teachers. Leave out one of them.")
+    require_another_folder(Path(recipe.encoder), out)
     corpus, choices, cluster = (
         read_corpus(data, more_films, recipe.limit),
         recipe.choices,

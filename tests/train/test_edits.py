@@ -104,7 +104,10 @@ def test_signed_reports_mend_a_poor_model(store, engine, tmp_path, capsys):
         pixels, tags = read_film(study.frontal).pixels, {"PatientID": study.name}
         signed(store, engine, pixels, study.findings, study.impression, **tags)
     poor = load_model(shipped_model())
-    poor.settings.present_from = dict.fromkeys(poor.settings.present_from, 0.001)
+    # It states what is not there, and denies what is.
+    poor.settings.present_from |= dict.fromkeys(("spine", "aorta", "granuloma", "device"), 0.001)
+    for levels in (poor.settings.suggested_from, poor.settings.ruled_out_below):
+        levels |= dict.fromkeys(("opacity", "effusion"), 0.4)
     poor.ensemble.heads.evidence.bias += torch.linspace(-1, 1, len(poor.settings.concepts))
     save_model(poor, shutil.copytree(shipped_model(), tmp_path / "poor"))
     promote(store.home, tmp_path / "poor")
@@ -113,7 +116,8 @@ def test_signed_reports_mend_a_poor_model(store, engine, tmp_path, capsys):
     table = tmp_path / "export" / "studies.csv"
     tune = ["tune", "--data", str(table), "--out", str(tmp_path / "new"), "--epochs", "1"]
     assert main([*tune, "--json"]) == 0
-    assert json.loads(capsys.readouterr().out.splitlines()[-1])["promoted"]
+    result = json.loads(capsys.readouterr().out.splitlines()[-1])
+    assert result["promoted"], result
     in_use = Engine.load(Settings.from_environment().model)
     assert in_use.version == load_model(tmp_path / "new").version
 

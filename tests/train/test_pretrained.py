@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 
 from cxrcap.errors import MissingExtraError, ModelError
 from cxrcap.models.checkpoint import GRAPH_FILE, ModelSettings, load_encoder, save_encoder
+from train.__main__ import main
 from train.vision.pretrained import load_pretrained
 
 TINY = {
@@ -125,3 +126,10 @@ def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "torchxrayvision.models", None)
     with pytest.raises(MissingExtraError, match=r"TorchXRayVision.*pip install \"\.\[research\]"):
         load_pretrained("xrv_mimic")
+
+
+def test_the_folder_that_an_encoder_comes_from_is_never_written_over(tmp_path, capsys):
+    assert (
+        main(["all", "--data", "x.csv", "--encoder", str(tmp_path), "--out", f"{tmp_path}/."]) == 1
+    )
+    assert "own folder" in capsys.readouterr().err

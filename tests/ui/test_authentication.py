@@ -32,7 +32,7 @@ PROXIED = {"URL": "https://cxr.example", "PROXY": "10.0.0.0/24", "PROXY_HEADER":
 @pytest.fixture
 def caller(tmp_path, monkeypatch, engine):
     """Takes settings, and gives a maker of clients by their address."""
-    monkeypatch.setattr(Engine, "load", lambda model: engine)
+    monkeypatch.setattr(Engine, "load", lambda model, device: engine)
     monkeypatch.setenv("CXRCAP_HOME", str(tmp_path))
 
     def start(**variables):

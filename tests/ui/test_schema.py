@@ -58,7 +58,7 @@ def client(tmp_path, monkeypatch, engine):
         "read",
         lambda *given: replace(read(*given), warnings=[FilmWarning.CHILD], anatomy=anatomy()),
     )
-    monkeypatch.setattr(Engine, "load", lambda model: engine)
+    monkeypatch.setattr(Engine, "load", lambda model, device: engine)
     monkeypatch.setattr("cxrcap.connections.sender.Sender.work", lambda self: None)
     monkeypatch.setenv("CXRCAP_HOME", str(tmp_path))
     monkeypatch.setenv("CXRCAP_PACS", "PACS@127.0.0.1:1")
