@@ -7,6 +7,8 @@ from typing import Any
 
 from cxrcap import Engine
 from cxrcap.language.findings import ACUTE_FINDINGS, SCORED
+from cxrcap.language.rules import NO_DEFINITE_FINDING
+from cxrcap.language.summary import as_sentence
 from cxrcap.models.checkpoint import save_model, shipped_model
 from cxrcap.models.promotion import promote
 from cxrcap.support.progress import progress
@@ -59,7 +61,9 @@ def trial(
     rows: dict[str, dict[str, Any]] = {name: usefulness(truth, found[name]) for name in drafts}
     for name, row in rows.items():
         row["mean AUROC"] = mean_auroc(truth, found[name].probabilities)
-        fixed = [any(w.source == "fixed" for w in draft.words) for draft in drafts[name] if draft]
+        # That sentence comes of the calls, which are judged apart, and not of a failed decoder.
+        written = [d for d in drafts[name] if d and d.findings != as_sentence(NO_DEFINITE_FINDING)]
+        fixed = [any(word.source == "fixed" for word in draft.words) for draft in written]
         row["with a fixed sentence"] = sum(fixed) / len(films)
     before, after, acute = found["old"], found["new"], truth & among(ACUTE_FINDINGS)
     gains = {
@@ -124,6 +128,12 @@ def tune_and_promote(
         save_model(with_gpt_of(new.model, old.model), out)
         scores, faults = trial(held_out, old, Engine.load(out), keys, unknown)
         scores = {"tuned": "GPT alone"} | scores
+    elif keys.interval[1] < 0:
+        # A GPT that has lost ground is no reason to give up better calls.
+        save_model(with_gpt_of(old.model, new.model), out)
+        new = Engine.load(out)
+        scores, faults = trial(held_out, old, new, keys_gained(held_out, old, new), unknown)
+        scores = {"tuned": "the calls and SAT"} | scores
     if unknown:
         scores = {"never coded, so not learned or scored": ", ".join(sorted(unknown))} | scores
     if faults:
