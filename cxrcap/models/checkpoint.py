@@ -116,6 +116,11 @@ def shipped_model() -> Path:
     return installed if installed.is_dir() else package.parent / "checkpoints"
 
 
+def is_model_folder(name: str) -> bool:
+    """Whether it names a model of ours, and not a pretrained network's id or folder."""
+    return (Path(name) / "settings.json").exists()
+
+
 def save_encoder(encoder: Encoder, folder: Path) -> None:
     save_file(pack(encoder.state_dict()), folder / "encoder.safetensors")
     try:

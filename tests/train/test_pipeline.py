@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 from transformers import AutoTokenizer
@@ -102,6 +103,15 @@ def test_the_writing_is_scored(results):
     assert [row["share saved"] > 0.2 for row in scores["keys"].values()] == [True]
     assert scores["Impression from Findings"]["cxrcap"]["acute findings dropped"] == 0
     assert scores["words by"].get("fixed", 0) <= 0.1
+
+
+@needs_shared
+def test_a_missing_extra_costs_the_comparison_one_row(tmp_path, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torchxrayvision.models", None)
+    run = ["compare", *OPEN_I, "--limit", "8", "--out", str(tmp_path), "--only", "sat:xrv_mimic"]
+    assert main(run) == 0
+    assert "| sat:xrv_mimic | no weights" in (tmp_path / "captions.md").read_text()
+    assert "pip install" in capsys.readouterr().err
 
 
 @needs_shared

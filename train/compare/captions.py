@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from cxrcap.errors import MissingExtraError
 from cxrcap.support.files import write_whole
 
 from ..cluster import accelerator
@@ -17,7 +18,8 @@ from ..scoring.drafting import draft_texts, sections_of
 from ..scoring.evaluate import CONSTANT_REPORT, score_reports
 from ..text.captioners import CAPTIONERS, DEFAULT_CAPTIONER
 from ..text.captioners.training import CaptionTraining, as_text, caption
-from .folds import OWN_ENCODER, Folds, NoWeightsError
+from ..vision.pretrained import NoWeightsError
+from .folds import OWN_ENCODER, Folds
 from .rankings import Ranking
 
 # The pairs of captioner and encoder that the papers compare, beside those on the common encoder.
@@ -98,7 +100,7 @@ def compare_captions(
     for name, write in writes.items():
         try:
             writers[name] = _saved(folds.work / f"{name.replace(':', '-on-')}.json", write)
-        except NoWeightsError as error:
+        except (NoWeightsError, MissingExtraError) as error:
             print(error, file=sys.stderr)
             unscored[name] = {"macro F1": "no weights"}
     return score_reports(studies, writers, slow) | unscored

@@ -16,7 +16,6 @@ from ..data.films import label_matrix, reported_films
 from ..data.image_cache import ImageCache
 from ..data.studies import DataError, Study, patient_bin
 from ..data.work import file_name
-from ..vision.pretrained import NoWeightsError as NoWeightsError
 from ..vision.pretrained import load_pretrained
 
 OWN_ENCODER = "own"  # the model's, fine-tuned; any other is as it was pretrained

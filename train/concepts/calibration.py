@@ -17,7 +17,7 @@ from cxrcap.models.ensemble import MEMBERS, ConceptEnsemble, ctr_inputs
 from ..data.corpus import Validation
 from ..data.features import Features
 from ..data.films import LabelledFilm, label_matrix
-from ..data.mesh import coded_details
+from ..data.mesh import coded_details, lung_has_it
 from ..data.places import place_of
 from ..data.studies import Study
 from . import Method
@@ -239,7 +239,7 @@ def _lung_outcomes(
         for name in SIDED_FINDINGS:
             coded, lung = coded_details(truth, name, "side"), likeliest_lung(film, name)
             if film[name] >= flagged_from[name] and coded and lung:
-                outcomes.append((lung[1], bool(coded & {lung[0], "bilateral"})))
+                outcomes.append((lung[1], lung_has_it(lung[0], coded)))
     return sorted(outcomes, reverse=True)
 
 

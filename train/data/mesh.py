@@ -61,6 +61,11 @@ def coded_details(concepts: set[ConceptKey], finding: str, kind: str) -> set[str
     return {"bilateral"} if kind == "side" and len(details) > 1 else details
 
 
+def lung_has_it(side: str, coded: set[str]) -> bool:
+    """Alone or with the other, by a finding's coded sides."""
+    return bool(coded & {side, "bilateral"})
+
+
 def choose_concepts(studies: Iterable[set[ConceptKey]]) -> list[ConceptKey]:
     """The scored findings and all concepts with enough examples, the most frequent first."""
     counts = Counter(concept for concepts in studies for concept in concepts)

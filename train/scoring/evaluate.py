@@ -13,7 +13,7 @@ from cxrcap.language.labeller import affirmed_findings, label_report
 from cxrcap.language.rules import fixed_denials, fixed_sentence
 
 from ..concepts.calibration import is_judged
-from ..data.mesh import coded_details
+from ..data.mesh import coded_details, lung_has_it
 from ..data.studies import DataError, Study, never_coded, read_studies, read_table
 from ..metrics.overlap import overlap_table
 from ..metrics.scores import (
@@ -90,8 +90,8 @@ def _details_right(studies: Sequence[Study], drafts: Sequence[Draft | None]) -> 
                 coded = coded_details(truth, concept.name, kind)
                 if concept.name in truth and is_judged(kind, coded):
                     outcomes[kind].append(detail in coded)
-                if coded and detail in ("left", "right"):  # it has the finding, alone or not
-                    outcomes["one lung"].append(bool(coded & {detail, "bilateral"}))
+                if coded and detail in ("left", "right"):
+                    outcomes["one lung"].append(lung_has_it(detail, coded))
     return {kind: share(some) for kind, some in outcomes.items()}
 
 

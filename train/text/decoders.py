@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from cxrcap.models.checkpoint import Model, ModelSettings
+from cxrcap.models.checkpoint import Model, ModelSettings, is_model_folder
 from cxrcap.models.ensemble import ConceptEnsemble
 from cxrcap.models.gate import Gate
 from cxrcap.models.gpt import Gpt
@@ -18,7 +18,7 @@ from ..data.features import Features
 from ..data.studies import TRAINING_SPLITS, Study, read_studies
 from ..loop.schedule import PAPER, USUAL, Choices
 from .gpt import GPT_SCHEDULE, phrases_of, train_gpt
-from .pretrained_gpt import is_model_folder, model_with_gpt
+from .pretrained_gpt import model_with_gpt
 from .sat import SAT_SCHEDULE, train_sat
 from .sizes import PAPER_GPT_SCHEDULE, PAPER_SAT_SCHEDULE, gpt_name, paper_sat
 from .texts import Texts

@@ -14,7 +14,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from cxrcap.errors import CxrcapError
 from cxrcap.language.prompts import GPT_MARKERS
-from cxrcap.models.checkpoint import Model, load_model
+from cxrcap.models.checkpoint import Model, is_model_folder, load_model
 from cxrcap.models.gpt import GptConfig, Network, build_network
 from cxrcap.models.tokenizer import GptTokenizer
 
@@ -23,11 +23,6 @@ CONTEXT_LENGTH = 384
 _WHOLE_WORD_COUNT = 25  # a rarer word keeps its pieces, whose embeddings are pretrained
 _MOST_WORDS = 4000
 _BYTES = frozenset(pre_tokenizers.ByteLevel.alphabet())
-
-
-def is_model_folder(name: str) -> bool:
-    """Whether it names a model of ours, whose GPT has already read reports."""
-    return (Path(name) / "settings.json").exists()
 
 
 def model_with_gpt(name: str) -> Model:

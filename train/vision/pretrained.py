@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 
 from cxrcap.errors import ModelError
-from cxrcap.models.checkpoint import Model, load_model, load_torch_encoder
+from cxrcap.models.checkpoint import Model, is_model_folder, load_model, load_torch_encoder
 from cxrcap.models.encoder import ENCODERS, Encoder, EncoderConfig, build_encoder
 
 # Of the heads' learning rate. A transformer loses its pretraining sooner.
@@ -42,7 +42,7 @@ class Pretrained:
 
 def load_pretrained(source: str) -> Pretrained:
     """`source` is a key of `ENCODERS`, a hub id, a timm name or a folder."""
-    if source not in ENCODERS and (Path(source) / "settings.json").exists():
+    if source not in ENCODERS and is_model_folder(source):
         model = load_model(Path(source))
         encoder = load_torch_encoder(Path(source), model.settings).requires_grad_(True)
         return Pretrained(model.settings.encoder, encoder, model)

@@ -6,11 +6,12 @@ from pathlib import Path
 from torch import Tensor
 
 from cxrcap.models.captioners.gpt_steps import gpt_scores
+from cxrcap.models.checkpoint import is_model_folder
 from cxrcap.models.gpt import Network
 from cxrcap.models.tokenizer import GptTokenizer
 
 from ...loop.schedule import Schedule
-from ..pretrained_gpt import is_model_folder, pretrained_gpt
+from ..pretrained_gpt import pretrained_gpt
 from ..sizes import PAPER_GPT_SCHEDULE
 from .targets import Batch, word_loss
 from .training import CaptionTraining
